@@ -1,0 +1,149 @@
+//! Names for nodes, their instances and their cloud resources. The same in every run.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, thiserror::Error)]
+pub enum NameError {
+    #[error("a node's name must be printable text, not empty, with no `[` or `]`")]
+    Node,
+    #[error(
+        "a cluster's name has at most 64 letters, digits, `-`, `_` and `.`, and starts with a letter, a digit or `_`"
+    )]
+    Cluster,
+    #[error("expected `NODE` or `NODE[NUMBER]`, counting from 1")]
+    Instance,
+}
+
+/// The name of a cluster, which is also the name of its folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ClusterName(String);
+
+impl FromStr for ClusterName {
+    type Err = NameError;
+
+    fn from_str(text: &str) -> Result<Self, NameError> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        let valid = (1..=64).contains(&text.len())
+            && text.chars().all(allowed)
+            && !text.starts_with(['.', '-']);
+        valid.then(|| Self(text.into())).ok_or(NameError::Cluster)
+    }
+}
+
+impl fmt::Display for ClusterName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A node template's name; inside a substituted node, its path, such as `tier/web`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NodeName(Arc<str>);
+
+impl NodeName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn instance(&self, key: &InstanceKey) -> InstanceAddr {
+        InstanceAddr { node: self.clone(), key: key.clone() }
+    }
+}
+
+impl FromStr for NodeName {
+    type Err = NameError;
+
+    fn from_str(text: &str) -> Result<Self, NameError> {
+        let forbidden = |c: char| c.is_control() || c == '[' || c == ']';
+        let valid = !text.is_empty() && !text.contains(forbidden);
+        valid.then(|| Self(text.into())).ok_or(NameError::Node)
+    }
+}
+
+impl fmt::Display for NodeName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Tells a node's instances apart. They count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct InstanceKey(pub u32);
+
+impl InstanceKey {
+    pub const FIRST: Self = Self(1);
+}
+
+impl fmt::Display for InstanceKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One instance of a node, shown as `web[2]`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct InstanceAddr {
+    pub node: NodeName,
+    pub key: InstanceKey,
+}
+
+impl fmt::Display for InstanceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}[{}]", self.node, self.key))
+    }
+}
+
+/// A node or one of its instances, as typed on the command line: `web` or `web[2]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selector {
+    pub node: NodeName,
+    pub key: Option<InstanceKey>,
+}
+
+impl Selector {
+    pub fn matches(&self, instance: &InstanceAddr) -> bool {
+        self.node == instance.node && self.key.as_ref().is_none_or(|key| *key == instance.key)
+    }
+}
+
+impl FromStr for Selector {
+    type Err = NameError;
+
+    fn from_str(text: &str) -> Result<Self, NameError> {
+        let Some((node, number)) = text.strip_suffix(']').and_then(|rest| rest.split_once('['))
+        else {
+            return Ok(Self { node: text.parse()?, key: None });
+        };
+        let number = number.parse().ok().filter(|&n| n > 0).ok_or(NameError::Instance)?;
+        Ok(Self { node: node.parse()?, key: Some(InstanceKey(number)) })
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.key {
+            Some(key) => self.node.instance(key).fmt(f),
+            None => self.node.fmt(f),
+        }
+    }
+}
+
+/// A cloud resource made for a node, shown as `web[2].server` or, if shared, `web.keypair`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ResourceAddr {
+    pub node: NodeName,
+    /// `None` when all the node's instances share the resource.
+    pub key: Option<InstanceKey>,
+    pub role: String,
+}
+
+impl fmt::Display for ResourceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let owner = Selector { node: self.node.clone(), key: self.key.clone() };
+        f.pad(&format!("{owner}.{}", self.role))
+    }
+}

@@ -1,0 +1,5 @@
+//! Typed nodes, ready for a provider.
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,191 @@
+//! Values, which may be secret or not yet known, and expressions that wait for a deploy.
+
+mod expr;
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use expr::{AttributeRef, EvalError, Expr, Scope};
+
+pub type Map = IndexMap<String, Value>;
+
+/// What is printed in place of a secret.
+pub const MASK: &str = "********";
+
+/// The serialised form is the one in state; [`Value::to_json`] gives plain JSON.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    Map(Map),
+    #[serde(rename = "$secret")]
+    Secret(Box<Value>),
+    /// Known only after a deploy. Never stored.
+    #[serde(skip)]
+    Unknown,
+    #[default]
+    #[serde(untagged)]
+    Null,
+    #[serde(untagged)]
+    Bool(bool),
+    #[serde(untagged)]
+    Integer(i64),
+    #[serde(untagged)]
+    Float(f64),
+    #[serde(untagged)]
+    String(String),
+    #[serde(untagged)]
+    List(Vec<Value>),
+}
+
+/// Whether a name, such as `db_password`, says that its value is a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    const ENDINGS: [&str; 8] = [
+        "password",
+        "passwd",
+        "passphrase",
+        "secret",
+        "token",
+        "privatekey",
+        "secretkey",
+        "apikey",
+    ];
+    let letters = name.to_lowercase().replace(['_', '-', '.'], "");
+    ENDINGS.iter().any(|ending| letters.ends_with(ending))
+}
+
+impl Value {
+    pub fn into_secret(self) -> Self {
+        match self {
+            Self::Secret(_) | Self::Unknown | Self::Null => self,
+            other => Self::Secret(Box::new(other)),
+        }
+    }
+
+    /// The value under its mark of secrecy, if it has one.
+    pub fn revealed(&self) -> &Self {
+        match self {
+            Self::Secret(inner) => inner.revealed(),
+            other => other,
+        }
+    }
+
+    fn children(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
+        match self {
+            Self::List(items) => Box::new(items.iter()),
+            Self::Map(entries) => Box::new(entries.values()),
+            Self::Secret(inner) => Box::new(std::iter::once(&**inner)),
+            _ => Box::new(std::iter::empty()),
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        *self != Self::Unknown && self.children().all(Self::is_known)
+    }
+
+    pub fn has_secret(&self) -> bool {
+        matches!(self, Self::Secret(_)) || self.children().any(Self::has_secret)
+    }
+
+    /// The text of every secret scalar within.
+    pub fn secret_texts(&self) -> Vec<String> {
+        fn texts(value: &Value) -> Vec<String> {
+            match value {
+                Value::Bool(_) => Vec::new(),
+                _ => value
+                    .text()
+                    .map_or_else(|| value.children().flat_map(texts).collect(), |t| vec![t]),
+            }
+        }
+        match self {
+            Self::Secret(inner) => texts(inner),
+            other => other.children().flat_map(Self::secret_texts).collect(),
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self.revealed() {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A scalar as text, the way `concat` joins it.
+    pub fn text(&self) -> Option<String> {
+        match self.revealed() {
+            Self::String(text) => Some(text.clone()),
+            Self::Bool(flag) => Some(flag.to_string()),
+            Self::Integer(number) => Some(number.to_string()),
+            Self::Float(number) => Some(format!("{number:?}")),
+            _ => None,
+        }
+    }
+
+    /// Plain JSON, with secrets in clear.
+    pub fn to_json(&self) -> serde_json::Value {
+        self.json_with(&Self::to_json)
+    }
+
+    pub fn to_masked_json(&self) -> serde_json::Value {
+        self.json_with(&|_| MASK.into())
+    }
+
+    fn json_with(&self, secret: &dyn Fn(&Self) -> serde_json::Value) -> serde_json::Value {
+        match self {
+            Self::Null | Self::Unknown => serde_json::Value::Null,
+            Self::Bool(flag) => (*flag).into(),
+            Self::Integer(number) => (*number).into(),
+            Self::Float(number) => (*number).into(),
+            Self::String(text) => text.as_str().into(),
+            Self::List(items) => items.iter().map(|item| item.json_with(secret)).collect(),
+            Self::Map(entries) => {
+                entries.iter().map(|(key, item)| (key.clone(), item.json_with(secret))).collect()
+            }
+            Self::Secret(inner) => secret(inner),
+        }
+    }
+}
+
+impl From<serde_json::Value> for Value {
+    fn from(json: serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(flag) => Self::Bool(flag),
+            Json::Number(number) => match (number.as_i64(), number.as_f64()) {
+                (Some(integer), _) => Self::Integer(integer),
+                (None, Some(float)) if number.is_f64() => Self::Float(float),
+                _ => Self::String(number.to_string()),
+            },
+            Json::String(text) => Self::String(text),
+            Json::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
+            Json::Object(entries) => {
+                Self::Map(entries.into_iter().map(|(key, item)| (key, item.into())).collect())
+            }
+        }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::String(text)
+    }
+}
+
+/// For people: JSON, with secrets masked.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            _ if !self.is_known() => f.write_str("(known after deploy)"),
+            Self::Secret(_) => f.write_str(MASK),
+            _ => self.to_masked_json().fmt(f),
+        }
+    }
+}
