@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The process that owns one step: its log, its report, and all of its descendants."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import selectors
+import shutil
+import signal
+import socket
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import installation
+from .agent import processes, wire
+from .log import Log
+from .outcome import Outcome, Request, finished
+
+# Runs ansible-playbook with these arguments in this process, and returns its exit status.
+Launch = Callable[[list[str]], int]
+
+_AGENT_PATIENCE = 2.5
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def launch_stock(args: list[str]) -> int:
+    os.set_inheritable(int(os.environ["CLOUNI_STEP_FD"]), True)
+    command = installation.ansible_playbook()
+    os.execv(command[0], [*command, *args])
+
+
+def supervise(request: Request, runner: socket.socket, launch: Launch, held: list[int]) -> int:
+    # Out of the runner's process group, so that it can clean up when that group is killed.
+    os.setsid()
+    processes.adopt_orphans()
+    try:
+        event = _Supervisor(request, runner, launch, held).run()
+    except OSError as error:
+        processes.kill_descendants()
+        event = finished(request.id, 1, f"cannot run the step: {error}")
+    _send(runner, event)
+    return 0
+
+
+def _send(runner: socket.socket, event: dict[str, Any]) -> None:
+    with contextlib.suppress(OSError):
+        runner.sendall(json.dumps(event).encode() + b"\n")
+
+
+class _Supervisor:
+    def __init__(
+        self, request: Request, runner: socket.socket, launch: Launch, held: list[int]
+    ) -> None:
+        self._request = request
+        self._runner = runner
+        self._outcome = Outcome(request)
+        self._log = Log(request.log, request.mask)
+        self._secrets = json.dumps(request.secrets).encode() + b"\n"
+        self._unread = bytearray()
+        self._calls: list[socket.socket] = []
+        os.chdir(request.dir)
+        self._console, console = os.pipe()
+        self._channel, channel = socket.socketpair()
+
+        def start() -> int:
+            for descriptor in (1, 2):
+                os.dup2(console, descriptor)
+            os.close(console)
+            os.environ["CLOUNI_STEP_FD"] = str(channel.detach())
+            return launch(request.args)
+
+        ours = [runner.fileno(), self._channel.fileno(), self._console, self._log.descriptor]
+        self._playbook = processes.fork(start, close=[*ours, *held])
+        os.close(console)
+        channel.close()
+        os.set_blocking(self._console, False)
+        self._channel.setblocking(False)
+
+    def run(self) -> dict[str, Any]:
+        wait_status = self._watch()
+        status, stopped_by = 128 + signal.SIGKILL, "the step was cancelled"
+        if wait_status is not None:
+            status = processes.exit_status(wait_status)
+            stopped_by = f"ansible-playbook was killed by signal {status - 128}"
+        ended_itself = wait_status is not None and os.WIFEXITED(wait_status)
+        if not ended_itself:
+            processes.kill_descendants()
+        # Not until the end of input, which a service that the step started could put off.
+        while self._read_console() or self._read_channel():
+            pass
+        self._end_calls(release=ended_itself)
+        if self._outcome.temp_folder:
+            shutil.rmtree(self._outcome.temp_folder, ignore_errors=True)
+        return self._outcome.event(status, None if ended_itself else stopped_by, self._log.close())
+
+    def _watch(self) -> int | None:
+        """Returns the playbook's wait status, or None if the step is cancelled."""
+        signals = processes.signal_pipe(signal.SIGCHLD, *_STOP_SIGNALS)
+        selector = selectors.PollSelector()
+        for source in (signals, self._console, self._runner):
+            selector.register(source, selectors.EVENT_READ)
+        selector.register(self._channel, selectors.EVENT_READ | selectors.EVENT_WRITE)
+        while (status := processes.reap().get(self._playbook)) is None:
+            for key, events in selector.select():
+                if key.fileobj is self._runner:
+                    return None
+                if key.fd == signals:
+                    if set(os.read(signals, 4096)) & set(_STOP_SIGNALS):
+                        return None
+                elif key.fd == self._console:
+                    if not self._read_console():
+                        selector.unregister(key.fileobj)
+                elif events & selectors.EVENT_READ:
+                    if not self._read_channel():
+                        selector.unregister(key.fileobj)
+                elif not self._write_secrets():
+                    selector.modify(key.fileobj, selectors.EVENT_READ)
+        return status
+
+    def _write_secrets(self) -> bool:
+        """Returns whether there is more to write."""
+        try:
+            self._secrets = self._secrets[self._channel.send(self._secrets) :]
+        except ConnectionError:
+            return False
+        return bool(self._secrets)
+
+    def _read_console(self) -> bool:
+        try:
+            data = os.read(self._console, 1 << 16)
+        except BlockingIOError:
+            return False
+        self._log.write(data)
+        return bool(data)
+
+    def _read_channel(self) -> bool:
+        try:
+            data, descriptors, _, _ = socket.recv_fds(self._channel, 1 << 18, 16)
+        except (BlockingIOError, ConnectionError):
+            return False
+        if descriptors:
+            self._forget_ended_calls()
+            self._calls += [socket.socket(fileno=descriptor) for descriptor in descriptors]
+        self._unread += data
+        if b"\n" in data:
+            *lines, self._unread = self._unread.split(b"\n")
+            for message in map(json.loads, filter(None, lines)):
+                if message["type"] == "task":
+                    _send(self._runner, {**message, "id": self._request.id})
+                else:
+                    self._outcome.add(message)
+        return bool(data)
+
+    def _forget_ended_calls(self) -> None:
+        poll = select.poll()
+        for call in self._calls:
+            poll.register(call, select.POLLHUP)
+        ended = dict(poll.poll(0))
+        # Dropping the last reference closes the socket.
+        self._calls = [call for call in self._calls if call.fileno() not in ended]
+
+    def _end_calls(self, release: bool) -> None:
+        """An agent kills what a call left running unless it is released; then it hangs up."""
+        self._forget_ended_calls()
+        for call in self._calls:
+            with contextlib.suppress(OSError):
+                if release:
+                    wire.send(call, {"type": "release"})
+                call.shutdown(socket.SHUT_WR)
+        deadline = time.monotonic() + _AGENT_PATIENCE
+        for call in self._calls:
+            with call, contextlib.suppress(OSError):
+                call.settimeout(max(deadline - time.monotonic(), 0.001))
+                while call.recv(1 << 16):
+                    pass

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Makes a fork of the warm process into one run of `ansible-playbook`."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import sys
+import tempfile
+from typing import TextIO
+
+from ansible import constants
+from ansible.cli.playbook import PlaybookCLI
+from ansible_collections.clouni.clouni.plugins.plugin_utils import channel
+
+from .. import installation
+
+_COMMAND = installation.ansible_playbook()[-1]
+
+
+def prepare() -> None:
+    """Does, before the first fork, what is the same for every step."""
+    parsed = PlaybookCLI(["ansible-playbook"])
+    parsed.init_parser()
+
+    def reuse_parser(cli: PlaybookCLI) -> None:
+        cli.parser = parsed.parser
+
+    PlaybookCLI.init_parser = reuse_parser
+
+
+def run(temp_root: str, args: list[str]) -> int:
+    sys.argv = [_COMMAND, *args]
+    sys.stdout, sys.stderr = _private_copy(sys.stdout), _private_copy(sys.stderr)
+    os.makedirs(temp_root, 0o700, exist_ok=True)
+    prefix = f"ansible-local-{os.getpid()}"
+    constants.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(prefix=prefix, dir=temp_root)
+    channel.current().send("temp", path=constants.DEFAULT_LOCAL_TMP)
+    _forget_shadowed_collections()
+    try:
+        PlaybookCLI.cli_executor(sys.argv)
+    except SystemExit as request:
+        if isinstance(request.code, int):
+            return int(request.code)
+        print(request.code, file=sys.stderr)
+    finally:
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    return 1
+
+
+def _private_copy(stream: TextIO) -> TextIO:
+    """Tasks run in this process, and what they start must get /dev/null, as from a worker."""
+    copy = os.fdopen(os.dup(stream.fileno()), "w", 1, stream.encoding, stream.errors)
+    with open(os.devnull, "wb") as nothing:
+        os.dup2(nothing.fileno(), stream.fileno())
+    return copy
+
+
+def _forget_shadowed_collections() -> None:
+    """The collections beside the playbook come before those that were preloaded."""
+    with contextlib.suppress(OSError):
+        beside = set(os.listdir("collections/ansible_collections")) - {"ansible", "clouni"}
+        for name in list(sys.modules):
+            if name.startswith("ansible_collections.") and name.split(".")[1] in beside:
+                del sys.modules[name]
