@@ -23,7 +23,7 @@ from ..payload_cache import Payload, PayloadCache, digest, write_payload
 
 _INVOCATION = b'\nif __name__ == "__main__":\n    _ansiballz_main(\n'
 _ARCHIVE_START, _ARCHIVE_END = b"\nzip_data='", b"',\n)\n"
-_NO_EXTENSIONS = b"\nextensions={},\n"
+_NO_EXTENSIONS = b"\nextensions={},"
 
 
 class Built(NamedTuple):
