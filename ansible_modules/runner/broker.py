@@ -139,7 +139,7 @@ class _Agent:
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                target.command, stdin=theirs, stdout=theirs, stderr=self._stderr
+                target.command, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=self._stderr
             )
         descriptor = ours.detach()
         self._link = broker.loop.add(Stream(descriptor, descriptor, self._receive))

@@ -21,7 +21,7 @@ RUNTIME = os.environ.get("CLOUNI_RUNTIME")
 PYTHON = str(Path(RUNTIME, "bin", "python")) if RUNTIME else sys.executable
 LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": PYTHON}
 MODES = ("warm", "plain")
-PATIENCE = 90
+PATIENCE = 45
 
 Json = dict[str, Any]
 

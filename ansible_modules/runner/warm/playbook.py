@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
+import glob
 import os
 import sys
 import tempfile
@@ -36,7 +36,7 @@ def run(temp_root: str, args: list[str]) -> int:
     os.makedirs(temp_root, 0o700, exist_ok=True)
     prefix = f"ansible-local-{os.getpid()}"
     constants.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(prefix=prefix, dir=temp_root)
-    channel.current().send("temp", path=constants.DEFAULT_LOCAL_TMP)
+    channel.required().send("temp", path=constants.DEFAULT_LOCAL_TMP)
     _forget_shadowed_collections()
     try:
         PlaybookCLI.cli_executor(sys.argv)
@@ -61,8 +61,12 @@ def _private_copy(stream: TextIO) -> TextIO:
 
 def _forget_shadowed_collections() -> None:
     """The collections beside the playbook come before those that were preloaded."""
-    with contextlib.suppress(OSError):
-        beside = set(os.listdir("collections/ansible_collections")) - {"ansible", "clouni"}
-        for name in list(sys.modules):
-            if name.startswith("ansible_collections.") and name.split(".")[1] in beside:
-                del sys.modules[name]
+    root = "collections/ansible_collections"
+    for folder in glob.glob("*/*", root_dir=root):
+        if folder == "clouni/clouni" or folder.startswith("ansible/"):
+            continue
+        package = "ansible_collections." + folder.replace("/", ".")
+        # A namespace remembers the folders in which it was found.
+        sys.modules.pop(package.rpartition(".")[0], None)
+        for name in [name for name in sys.modules if f"{name}.".startswith(f"{package}.")]:
+            del sys.modules[name]

@@ -34,10 +34,10 @@ _LARGEST_RELAYED_FILE = 4 << 20
 _START_PATIENCE = 30
 
 
-class _Unreachable(AnsibleConnectionFailure):
-    def __init__(self, connection: Any, reason: str) -> None:
-        shown = "<error censored due to no log>" if connection._play_context.no_log else reason
-        super().__init__(f"Failed to connect to the host via ssh: {shown}")
+def _unreachable(connection: Any, reason: str) -> Any:
+    """In the words of Ansible's own `ssh` connection."""
+    shown = "<error censored due to no log>" if connection._play_context.no_log else reason
+    return AnsibleConnectionFailure(f"Failed to connect to the host via ssh: {shown}")
 
 
 class _Route(NamedTuple):
@@ -201,13 +201,13 @@ def _call(
         return None
     cwd = None if route.ssh else os.path.abspath(os.fsdecode(connection.cwd or "."))
     with call:
-        channel.current().share(call)
+        channel.required().share(call)
         try:
             wire.send(call, {**request, "cwd": cwd}, body)
             answer, output = wire.receive(call)
         except ConnectionError as error:
             if route.ssh:
-                raise _Unreachable(connection, "the connection closed during a task") from error
+                raise _unreachable(connection, "the connection closed during a task") from error
             return 1, b"", b"the process that ran the module was killed"
     if answer["type"] != "result":
         return None
@@ -231,7 +231,7 @@ def _open(address: str, route: _Route, target: Target, payload: str | None) -> s
             except OSError:
                 continue
             if answer["type"] == "unreachable":
-                raise _Unreachable(route.connection, answer["reason"])
+                raise _unreachable(route.connection, answer["reason"])
             if answer["type"] != "ready":
                 return None
             call.settimeout(None)

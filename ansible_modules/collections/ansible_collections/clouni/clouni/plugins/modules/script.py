@@ -87,7 +87,7 @@ SHELL_WRAPPER = (
     '__clouni_dump; \\exit "$1"; }}; '
     '[ -z "${{BASH_VERSION-}}" ] || shopt -s expand_aliases; alias exit=__clouni_exit; '
     "trap '{{ __clouni_dump; }} 2>/dev/null' EXIT; "
-    '__clouni_dump; . "$0"; __clouni_exit'
+    '__clouni_dump; . "$0"; {{ set -- $?; set +x; }} 2>/dev/null; __clouni_exit "$1"'
 )
 
 

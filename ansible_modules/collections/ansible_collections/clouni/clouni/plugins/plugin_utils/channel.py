@@ -40,3 +40,9 @@ def current() -> Channel | None:
     """The channel, or None when the playbook is run by hand."""
     descriptor = os.environ.pop(DESCRIPTOR_VARIABLE, None)
     return None if descriptor is None else Channel(int(descriptor))
+
+
+def required() -> Channel:
+    channel = current()
+    assert channel, "the warm mode always runs under a supervisor"
+    return channel

@@ -78,7 +78,7 @@ class Report:
     def _record(self, outcome: str, raw: Any, ignore_errors: bool = False) -> None:
         name, task, result = raw.host.name, raw.task, _uncensored(raw)
         host = self._hosts[name]
-        items = result.get("results", []) if task.loop or task.loop_with else [result]
+        items = result.get("results", []) if task.loop is not None else [result]
         if result.get("changed"):
             host.changed.append(_plain(task.get_name()))
         if task.check_mode and any(map(_is_unchecked, items)):
@@ -125,12 +125,9 @@ class Report:
 
 
 def _uncensored(raw: Any) -> Result:
-    result: Result
     if hasattr(raw, "utr"):
-        result = raw.utr.as_result_dict(for_round_trip=True)
-    else:  # ansible-core 2.19 and 2.20
-        result = raw._return_data
-    return result
+        return dict(raw.utr.as_result_dict(for_round_trip=True))
+    return dict(raw._return_data)  # ansible-core 2.19
 
 
 def _registers_result(task: Any) -> bool:
