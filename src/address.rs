@@ -19,7 +19,7 @@ pub enum NameError {
 }
 
 /// The name of a cluster, which is also the name of its folder.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ClusterName(String);
 
 impl FromStr for ClusterName {
@@ -76,6 +76,11 @@ pub struct InstanceKey(pub u32);
 
 impl InstanceKey {
     pub const FIRST: Self = Self(1);
+
+    /// The `tosca_id` of an instance that no cloud gives one. It counts from 0, as in xOpera.
+    pub fn default_id(&self, node: &NodeName) -> String {
+        format!("{node}_{}", self.0 - 1)
+    }
 }
 
 impl fmt::Display for InstanceKey {
@@ -89,6 +94,16 @@ impl fmt::Display for InstanceKey {
 pub struct InstanceAddr {
     pub node: NodeName,
     pub key: InstanceKey,
+}
+
+impl InstanceAddr {
+    /// The name of a Compute's instance in an Ansible inventory.
+    pub fn host_name(&self) -> String {
+        // Other characters mean something in Ansible's host patterns, or in a path.
+        let plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        let escape = |c: char| if plain(c) { c.into() } else { format!("%{:02x}", u32::from(c)) };
+        format!("{}-{}", String::from_iter(self.node.as_str().chars().map(escape)), self.key)
+    }
 }
 
 impl fmt::Display for InstanceAddr {

@@ -120,6 +120,20 @@ impl Expr {
         }
     }
 
+    /// As [`Self::walk`], for changing them.
+    pub fn walk_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
+        visit(self);
+        let parts: Vec<&mut Self> = match self {
+            Self::Literal(_) | Self::Attribute(_) | Self::Every(_) | Self::Resource(..) => vec![],
+            Self::List(items) => items.iter_mut().collect(),
+            Self::Map(entries) => entries.values_mut().collect(),
+            Self::Index(inner, _) | Self::Sensitive(inner) => vec![inner],
+            Self::Join { list, delimiter } => vec![list, delimiter],
+            Self::Token { text, separators, index } => vec![text, separators, index],
+        };
+        parts.into_iter().for_each(|part| part.walk_mut(visit));
+    }
+
     /// The attributes that this expression reads directly.
     pub fn attributes(&self) -> Vec<&AttributeRef> {
         let mut found = Vec::new();

@@ -1,6 +1,7 @@
 //! Values, which may be secret or not yet known, and expressions that wait for a deploy.
 
 mod expr;
+mod secrets;
 
 use std::fmt;
 
@@ -8,6 +9,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use expr::{AttributeRef, EvalError, Expr, Scope};
+pub use secrets::Secrets;
 
 pub type Map = IndexMap<String, Value>;
 

@@ -1,0 +1,68 @@
+//! YAML for Ansible, in which data stays data: only [`Yaml::Template`] is ever evaluated.
+
+use serde::{Serialize, Serializer};
+use serde_saphyr::{DoubleQuoted, Tagged};
+
+use crate::value::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Yaml {
+    /// Not a list, a map or a secret.
+    Scalar(Value),
+    /// Jinja of clouni's own.
+    Template(String),
+    List(Vec<Yaml>),
+    Map(Vec<(String, Yaml)>),
+}
+
+/// The secrets that a document refers to, which travel apart from it.
+pub type SecretStore = serde_json::Map<String, serde_json::Value>;
+
+impl Yaml {
+    pub fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Self)>) -> Self {
+        Self::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
+    pub fn data(value: &Value, secrets: &mut SecretStore) -> Self {
+        match value {
+            Value::List(items) => Self::List(items.iter().map(|item| Self::data(item, secrets)).collect()),
+            Value::Map(entries) => Self::map(entries.iter().map(|(key, item)| (key, Self::data(item, secrets)))),
+            Value::Secret(secret) => {
+                let name = format!("secret{}", secrets.len() + 1);
+                secrets.insert(name.clone(), secret.to_json());
+                Self::Template(format!("{{{{ lookup('clouni.clouni.secret', '{name}') }}}}"))
+            }
+            // YAML 1.1 takes `1e21` for text.
+            Value::Float(number) if format!("{number:?}").contains('e') => {
+                Self::Template(format!("{{{{ '{number:?}' | float }}}}"))
+            }
+            scalar => Self::Scalar(scalar.clone()),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        serde_saphyr::to_string(self).expect("a document is plain data")
+    }
+}
+
+impl<T: Into<Value>> From<T> for Yaml {
+    fn from(scalar: T) -> Self {
+        Self::Scalar(scalar.into())
+    }
+}
+
+impl Serialize for Yaml {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            // Ansible resolves a tagged scalar's type afresh, so `!unsafe "22.10"` would be a number.
+            // Text with none of Jinja's marks is safe untagged.
+            Self::Scalar(Value::String(text)) if ["{{", "{%", "{#", "#jinja2:"].iter().any(|mark| text.contains(mark)) => {
+                Tagged(DoubleQuoted(text), Some("!unsafe".into())).serialize(serializer)
+            }
+            Self::Scalar(Value::String(text)) | Self::Template(text) => DoubleQuoted(text).serialize(serializer),
+            Self::Scalar(scalar) => scalar.to_json().serialize(serializer),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Map(entries) => serializer.collect_map(entries.iter().map(|(key, value)| (key, value))),
+        }
+    }
+}

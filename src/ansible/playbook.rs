@@ -1,0 +1,155 @@
+//! The playbook of an operation, or of calls to a cloud.
+
+use std::path::PathBuf;
+
+use indexmap::IndexSet;
+
+use super::Sources;
+use super::document::{SecretStore, Yaml};
+use super::inventory::{Host, OPERATION_GROUP};
+use crate::artifact::{Artifact, Form};
+use crate::resource::Operation;
+use crate::value::{Map, Value};
+
+/// The runner returns the whole result of the task that registers this.
+const RESULT: &str = "clouni_result";
+const INPUTS_BY_HOST: &str = "clouni_inputs";
+
+/// A host that a playbook runs on.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub name: String,
+    /// Only for a host that the cluster's inventory lacks.
+    pub host: Option<Host>,
+    /// The socket of this run's SSH connection to it.
+    pub socket: Option<PathBuf>,
+    pub inputs: Map,
+}
+
+#[derive(Debug)]
+pub struct Playbook {
+    pub(super) plays: Vec<Yaml>,
+    pub(super) targets: Vec<Target>,
+    pub(super) extra_variables: Option<Yaml>,
+    pub(super) options: Vec<String>,
+    pub(super) staged: Vec<PathBuf>,
+    pub(super) secrets: SecretStore,
+}
+
+fn task(name: &str, module: &str, arguments: Yaml) -> Vec<(String, Yaml)> {
+    vec![("name".into(), name.into()), (module.into(), arguments)]
+}
+
+impl Playbook {
+    fn new(targets: Vec<Target>) -> Self {
+        let (plays, extra_variables, options, staged, secrets) = Default::default();
+        Self { plays, targets, extra_variables, options, staged, secrets }
+    }
+
+    /// Calls modules in turn, each with its arguments. The last one's result is reported.
+    pub fn of_calls(title: &str, calls: &[(&str, Value)], orchestrator: Target) -> Self {
+        let mut playbook = Self::new(vec![orchestrator]);
+        let tasks = calls.iter().map(|(module, arguments)| {
+            let mut task = task(title, module, Yaml::data(arguments, &mut playbook.secrets));
+            task.push(("register".into(), RESULT.into()));
+            Yaml::Map(task)
+        });
+        let tasks = tasks.collect();
+        let mut play = play(title, false, tasks);
+        // An `ansible.cfg` that turns `become` on means the hosts, not the cloud's modules.
+        play.push(("become".into(), Value::Bool(false).into()));
+        playbook.plays.push(Yaml::Map(play));
+        playbook
+    }
+
+    pub fn of_operation(title: &str, operation: &Operation, targets: Vec<Target>, sources: &Sources) -> Self {
+        let mut playbook = Self::new(targets);
+        playbook.staged = operation.staged.iter().map(|file| sources.path(&file.path)).collect();
+        let copies = operation.staged.iter().filter_map(|file| {
+            let places = [("src", sources.text(&file.path).into()), ("dest", file.deploy_path.as_deref()?.into())];
+            Some(Yaml::Map(task("Copy an artifact to its `deploy_path`", "ansible.builtin.copy", Yaml::map(places))))
+        });
+        let mut tasks: Vec<_> = copies.collect();
+        for artifact in &operation.artifacts {
+            if artifact.form != Form::Playbook {
+                tasks.push(playbook.include(artifact, sources));
+                continue;
+            }
+            playbook.add_play(title, operation, std::mem::take(&mut tasks));
+            playbook.plays.push(Yaml::map([("ansible.builtin.import_playbook", sources.text(&artifact.path).into())]));
+            playbook.extra_variables = Some(playbook.variables());
+            let escalation = operation.escalation.iter();
+            let user = escalation.clone().flat_map(|e| &e.user).map(|user| format!("--become-user={user}"));
+            playbook.options = escalation.map(|_| "--become".into()).chain(user).collect();
+        }
+        playbook.add_play(title, operation, tasks);
+        playbook
+    }
+
+    fn add_play(&mut self, title: &str, operation: &Operation, tasks: Vec<Yaml>) {
+        if tasks.is_empty() {
+            return;
+        }
+        let is_ansible = operation.artifacts.iter().any(|artifact| artifact.form != Form::Script);
+        let mut play = play(title, operation.uses_facts && is_ansible, tasks);
+        if let Some(escalation) = &operation.escalation {
+            play.push(("become".into(), Value::Bool(true).into()));
+            play.extend(escalation.user.as_deref().map(|user| ("become_user".into(), user.into())));
+        }
+        self.plays.push(Yaml::Map(play));
+    }
+
+    fn include(&mut self, artifact: &Artifact, sources: &Sources) -> Yaml {
+        let path = sources.text(&artifact.path);
+        let (module, arguments, variables) = match &artifact.form {
+            Form::Role(name) => {
+                let arguments = Yaml::map([("name", name.clone().unwrap_or(path).into())]);
+                ("ansible.builtin.include_role", arguments, self.variables())
+            }
+            Form::Script => {
+                let by_host = self.by_host();
+                let files = Yaml::List(self.staged.iter().map(|file| file.display().to_string().into()).collect());
+                let own = Yaml::Template(format!("{{{{ {INPUTS_BY_HOST}[inventory_hostname] }}}}"));
+                let arguments = Yaml::map([("src", path.into()), ("variables", own), ("files", files)]);
+                ("clouni.clouni.script", arguments, Yaml::map([(INPUTS_BY_HOST, by_host)]))
+            }
+            _ => ("ansible.builtin.include_tasks", Yaml::map([("file", path.into())]), self.variables()),
+        };
+        let mut task = task(&artifact.name, module, arguments);
+        task.push(("vars".into(), variables));
+        Yaml::Map(task)
+    }
+
+    fn by_host(&mut self) -> Yaml {
+        let inputs = |target: &Target| Value::Map(target.inputs.clone());
+        Yaml::map(self.targets.iter().map(|target| (&target.name, Yaml::data(&inputs(target), &mut self.secrets))))
+    }
+
+    /// An input that differs between the hosts is looked up by host. Others get the first's.
+    fn variables(&mut self) -> Yaml {
+        let names: IndexSet<_> = self.targets.iter().flat_map(|target| target.inputs.keys()).collect();
+        let first = &self.targets[0];
+        let (mut variables, mut differ) = (Vec::new(), false);
+        for name in names {
+            let shared = first.inputs.get(name).filter(|&v| self.targets.iter().all(|t| t.inputs.get(name) == Some(v)));
+            differ |= shared.is_none();
+            let own = format!("{INPUTS_BY_HOST}.get(inventory_hostname, {INPUTS_BY_HOST}['{}'])", first.name);
+            let looked_up = Yaml::Template(format!("{{{{ {own}['{name}'] }}}}"));
+            variables.push((name.clone(), shared.map_or(looked_up, |value| Yaml::data(value, &mut self.secrets))));
+        }
+        if differ {
+            variables.push((INPUTS_BY_HOST.into(), self.by_host()));
+        }
+        Yaml::Map(variables)
+    }
+}
+
+fn play(title: &str, gathers_facts: bool, tasks: Vec<Yaml>) -> Vec<(String, Yaml)> {
+    let keys = [
+        ("name", title.into()),
+        ("hosts", OPERATION_GROUP.into()),
+        ("gather_facts", Value::Bool(gathers_facts).into()),
+        ("tasks", Yaml::List(tasks)),
+    ];
+    keys.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}

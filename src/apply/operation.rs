@@ -1,0 +1,261 @@
+//! Running one operation for some instances of a node, in as few plays as their hosts allow.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::drive::{Halt, Keys, StepResult};
+use super::hosts::Line;
+use super::pass::{Pass, Step};
+use super::session::{Play, Played};
+use crate::address::InstanceAddr;
+use crate::ansible::{HostReport, Playbook, Reach, Report, Target};
+use crate::event::{Failure, Outcome};
+use crate::resource::Operation;
+use crate::ssh::{Login, Patience};
+use crate::value::Map;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+const BOOT_WAIT: Duration = Duration::from_secs(300);
+const EXISTING_HOST_WAIT: Duration = Duration::from_secs(20);
+
+/// What differs between deploying, tearing down and checking.
+pub(super) trait Purpose {
+    const IS_CHECK: bool = false;
+
+    /// Called just before the play. Records that it begins, and gives its inputs.
+    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure>;
+
+    /// Called for each instance that was in the play.
+    fn end(&self, operation: &Operation, instance: &InstanceAddr, ending: Ending) -> Result<(), Failure>;
+
+    /// Whether the run goes on as if the operation had succeeded.
+    fn excuses(&self, _operation: &Operation, _instance: &InstanceAddr, _trouble: Trouble) -> bool {
+        false
+    }
+
+    /// Whether a server that the cluster has just made is waited for.
+    fn awaits_boot(&self) -> bool {
+        false
+    }
+}
+
+pub(super) struct Ending<'a> {
+    pub succeeded: bool,
+    pub host: &'a HostReport,
+    pub report: &'a Report,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Trouble {
+    HostGone,
+    Unreachable,
+    Failed,
+}
+
+/// An instance on its way into a play.
+struct Member {
+    instance: InstanceAddr,
+    /// `None` for the orchestrator.
+    machine: Option<InstanceAddr>,
+    ssh: Option<(Login, PathBuf, Rc<Line>)>,
+    socket: Option<PathBuf>,
+}
+
+/// One play.
+struct Round<'a, P> {
+    pass: &'a Pass<'a>,
+    purpose: &'a P,
+    operation: &'a Operation,
+    step: Step<'a>,
+    failures: Vec<Failure>,
+    troubles: BTreeMap<InstanceAddr, Trouble>,
+}
+
+pub(super) async fn operate<P: Purpose>(
+    pass: &Pass<'_>,
+    purpose: &P,
+    operation: &Operation,
+    mut instances: Vec<InstanceAddr>,
+    priority: u64,
+) -> StepResult {
+    let mut failed = Keys::new();
+    while let Some(first) = instances.first().cloned() {
+        let batch = pass.deployment.nodes[&first.node].batch.filter(|_| !P::IS_CHECK);
+        // A host is in a play only once.
+        let mut taken = HashSet::new();
+        let fits = |instance: &mut InstanceAddr| {
+            taken.len() < batch.unwrap_or(usize::MAX) && taken.insert(pass.world(|w| w.place(operation, instance)))
+        };
+        let members: Vec<_> = instances.extract_if(.., fits).collect();
+        let keys = members.iter().map(|member| member.key.clone()).collect();
+        let step = pass.step(&first.node, keys, operation.id.to_string());
+        let round = Round { pass, purpose, operation, step, failures: Vec::new(), troubles: BTreeMap::new() };
+        failed.extend(round.run(members, priority).await?);
+        if batch.is_some() && !failed.is_empty() {
+            failed.extend(instances.drain(..).map(|instance| instance.key));
+        }
+    }
+    Ok(failed)
+}
+
+impl Member {
+    fn host_name(&self) -> String {
+        self.machine.as_ref().map_or_else(|| crate::ssh::LOCAL.into(), InstanceAddr::host_name)
+    }
+}
+
+impl<P: Purpose> Round<'_, P> {
+    async fn run(mut self, instances: Vec<InstanceAddr>, priority: u64) -> StepResult {
+        let played = self.attempt(instances, priority).await;
+        let Self { purpose, operation, step, failures, mut troubles, .. } = self;
+        let Some(played) = played.filter(|played| !played.was_stopped) else {
+            step.end(Outcome::Stopped, Vec::new(), &Played::default());
+            return Err(Halt::Stopped);
+        };
+        let had_trouble = !troubles.is_empty();
+        troubles.retain(|instance, trouble| !purpose.excuses(operation, instance, *trouble));
+        let outcome = match (had_trouble, troubles.is_empty()) {
+            (false, _) => Outcome::Succeeded,
+            (true, true) => Outcome::Dropped,
+            (true, false) => Outcome::Failed,
+        };
+        step.end(outcome, failures, &played);
+        Ok(troubles.into_keys().map(|instance| instance.key).collect())
+    }
+
+    /// `None` if the run was stopped before the play.
+    async fn attempt(&mut self, instances: Vec<InstanceAddr>, priority: u64) -> Option<Played> {
+        let session = self.pass.session;
+        let members = instances.into_iter().filter_map(|instance| self.locate(instance)).collect();
+        let members = session.stop.unless_stopped(self.connect(members)).await?;
+        // In one order for all steps, so that no two wait for each other.
+        let lines: BTreeMap<_, _> = members.iter().flat_map(|m| &m.ssh).map(|(login, _, line)| (login, line)).collect();
+        let admission = async {
+            let mut turns = Vec::new();
+            for line in lines.values() {
+                turns.push(line.turn().await);
+            }
+            (turns, session.gate.enter(priority).await)
+        };
+        let _admitted = session.stop.unless_stopped(admission).await?;
+
+        let (playing, targets): (Vec<_>, Vec<_>) = members.iter().filter_map(|m| Some((m, self.target(m)?))).unzip();
+        if playing.is_empty() {
+            return Some(Played::default());
+        }
+        self.step.start();
+        self.pass.ledger.commit().ok()?;
+        let played = self.play(targets).await;
+        self.conclude(&playing, &played.report);
+        Some(played)
+    }
+
+    fn trouble(&mut self, member: &Member, trouble: Trouble, failure: Failure) {
+        self.troubles.insert(member.instance.clone(), trouble);
+        let unreachable = trouble == Trouble::Unreachable;
+        self.failures.push(Failure { host: Some(member.host_name()), unreachable, ..failure });
+    }
+
+    fn locate(&mut self, instance: InstanceAddr) -> Option<Member> {
+        let Pass { session, ledger, .. } = self.pass;
+        let machine = self.pass.world(|world| world.place(self.operation, &instance));
+        let mut member = Member { instance, machine: machine.clone(), ssh: None, socket: None };
+        let Some(machine) = machine else { return Some(member) };
+        let (trouble, why) = match self.pass.world(|world| ledger.hosts.reach(world, &machine, None)) {
+            Ok(Some(reach)) => {
+                if let Reach::Ssh { login, config } = reach {
+                    member.ssh = Some((login.clone(), config, ledger.hosts.line(&login, session)));
+                }
+                return Some(member);
+            }
+            Ok(None) => (Trouble::HostGone, format!("`{machine}` is gone, or has no address")),
+            Err(error) => (Trouble::Unreachable, error.to_string()),
+        };
+        self.trouble(&member, trouble, Failure::new(why));
+        None
+    }
+
+    async fn connect(&mut self, members: Vec<Member>) -> Vec<Member> {
+        if members.iter().flat_map(|member| &member.ssh).any(|(.., line)| !line.is_settled()) {
+            self.step.progress("waiting for SSH");
+        }
+        let open = async |member: &Member| match &member.ssh {
+            Some((login, config, line)) => line.open(login, config, self.pass.session, self.patience(member)).await.map(Some),
+            None => Ok(None),
+        };
+        let sockets = join_all(members.iter().map(|member| open(member))).await;
+        let mut connected = Vec::new();
+        for (member, socket) in members.into_iter().zip(sockets) {
+            match socket {
+                Ok(socket) => connected.push(Member { socket, ..member }),
+                Err(why) => self.trouble(&member, Trouble::Unreachable, Failure::new(why)),
+            }
+        }
+        connected
+    }
+
+    fn patience(&self, member: &Member) -> Patience {
+        let is_new = |machine: &InstanceAddr| {
+            self.pass.world(|world| {
+                let server = world.machine(machine).and_then(|machine| machine.server.as_ref());
+                let made = match server.and_then(|server| world.records.resources.get(server)) {
+                    Some(server) => Some(server.created),
+                    // A Compute's own `create` may have made it.
+                    None => world.records.instances.get(machine).filter(|r| !r.written.is_empty()).map(|r| r.created),
+                };
+                made.is_some_and(|made| made + 3 * BOOT_WAIT > jiff::Timestamp::now())
+            })
+        };
+        let is_booting = self.purpose.awaits_boot() && member.machine.as_ref().is_some_and(is_new);
+        let usual = if is_booting { BOOT_WAIT } else { EXISTING_HOST_WAIT };
+        Patience { wait: self.pass.session.limits.ssh_wait.unwrap_or(usual), is_booting }
+    }
+
+    fn target(&mut self, member: &Member) -> Option<Target> {
+        let session = self.pass.session;
+        let inputs = self.purpose.begin(self.operation, &member.instance);
+        let inputs = inputs.map_err(|failure| self.trouble(member, Trouble::Failed, failure)).ok()?;
+        inputs.values().for_each(|input| session.secrets.borrow_mut().learn(input));
+        Some(match member.machine {
+            Some(_) => Target { name: member.host_name(), host: None, socket: member.socket.clone(), inputs },
+            None => session.orchestrator(inputs),
+        })
+    }
+
+    async fn play(&self, targets: Vec<Target>) -> Played {
+        let Pass { session, sources, .. } = self.pass;
+        let cluster = match self.pass.inventory() {
+            Ok(path) => path,
+            Err(error) => return Played { report: Report::of_error(format!("cannot write the inventory: {error}")), ..Played::default() },
+        };
+        let play = Play {
+            playbook: Playbook::of_operation(&self.step.title(), self.operation, targets, sources),
+            folder: self.step.folder(),
+            sources,
+            cluster: Some(&cluster),
+            timeout: self.operation.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs),
+            is_check: P::IS_CHECK,
+        };
+        session.play(play, |task| self.step.progress(task)).await
+    }
+
+    fn conclude(&mut self, members: &[&Member], report: &Report) {
+        let names: Vec<_> = members.iter().map(|member| member.host_name()).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        self.failures.extend(report.all_failures());
+        let silent = HostReport::default();
+        for (member, name) in members.iter().zip(&names) {
+            let (succeeded, host) = (report.succeeded_on(name, &names), report.hosts.get(*name).unwrap_or(&silent));
+            if let Err(failure) = self.purpose.end(self.operation, &member.instance, Ending { succeeded, host, report }) {
+                self.trouble(member, Trouble::Failed, failure);
+            } else if !succeeded {
+                let trouble = if host.unreachable { Trouble::Unreachable } else { Trouble::Failed };
+                self.troubles.insert(member.instance.clone(), trouble);
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! One walk over a deployment, and the bookkeeping of each step that the user sees.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use jiff::Timestamp;
+
+use super::cloud::Watcher;
+use super::session::Played;
+use super::{Ledger, Session, inventory};
+use crate::address::{InstanceKey, NodeName};
+use crate::ansible::Sources;
+use crate::event::{Event, Failure, Outcome, StepName};
+use crate::plan::World;
+use crate::resource::Deployment;
+use crate::state::{StepEntry, create_private_dir, write_private};
+
+pub(super) struct Pass<'a> {
+    pub session: &'a Session,
+    pub ledger: &'a Ledger<'a>,
+    pub deployment: &'a Deployment,
+    pub sources: Sources,
+    pub watcher: Watcher,
+    /// The cluster's inventory, with the version of the addresses in it.
+    inventory: RefCell<Option<(u32, PathBuf)>>,
+}
+
+/// It shows from its first progress to its end.
+pub(super) struct Step<'a> {
+    pass: &'a Pass<'a>,
+    name: RefCell<StepName>,
+    started: Cell<Option<(Instant, Timestamp)>>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(session: &'a Session, ledger: &'a Ledger<'a>, deployment: &'a Deployment, sources: Sources) -> Self {
+        Self { session, ledger, deployment, sources, watcher: Watcher::default(), inventory: RefCell::default() }
+    }
+
+    pub fn world<T>(&self, look: impl FnOnce(World) -> T) -> T {
+        look(World::new(self.deployment, &self.ledger.records()))
+    }
+
+    /// Steps share the file until an address changes.
+    pub fn inventory(&self) -> io::Result<PathBuf> {
+        let version = self.ledger.addresses_version.get();
+        if let Some((_, path)) = self.inventory.borrow().as_ref().filter(|(known, _)| *known == version) {
+            return Ok(path.clone());
+        }
+        let inventory = self.world(|world| inventory(world, &self.ledger.hosts, self.session.python()))?;
+        let folder = self.ledger.folder.join("inventories");
+        let path = folder.join(format!("{}.yml", self.session.unique()));
+        create_private_dir(&folder)?;
+        write_private(&path, inventory.yaml())?;
+        self.inventory.replace(Some((version, path.clone())));
+        Ok(path)
+    }
+
+    pub fn step(&'a self, node: &NodeName, instances: Vec<InstanceKey>, work: String) -> Step<'a> {
+        let name = StepName { number: 0, node: node.clone(), instances, work };
+        Step { pass: self, name: name.into(), started: Cell::new(None) }
+    }
+}
+
+impl Step<'_> {
+    pub fn title(&self) -> String {
+        self.name.borrow().to_string()
+    }
+
+    pub fn start(&self) -> (Instant, Timestamp) {
+        if let Some(started) = self.started.get() {
+            return started;
+        }
+        self.started.set(Some((Instant::now(), Timestamp::now())));
+        self.name.borrow_mut().number = self.pass.ledger.next_step();
+        self.pass.ledger.put_step(&self.entry());
+        self.pass.session.emit(Event::Started { step: self.name.borrow().clone() });
+        self.start()
+    }
+
+    pub fn progress(&self, doing: impl Into<String>) {
+        self.start();
+        self.pass.session.emit(Event::Progress { step: self.name.borrow().number, doing: doing.into() });
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.pass.ledger.folder.join(self.entry().folder)
+    }
+
+    fn entry(&self) -> StepEntry {
+        let (_, started) = self.start();
+        let (name, label) = (self.name.borrow(), self.title());
+        let words = label.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let folder = format!("{:03}-{:.60}", name.number, words.collect::<Vec<_>>().join("-"));
+        let (number, node) = (name.number, name.node.clone());
+        StepEntry { number, node, label, folder, started, finished: None, outcome: None, changed: Vec::new(), failures: Vec::new() }
+    }
+
+    /// A step that was stopped before it showed ends unseen.
+    pub fn end(self, outcome: Outcome, mut failures: Vec<Failure>, played: &Played) {
+        if outcome == Outcome::Stopped && self.started.get().is_none() {
+            return;
+        }
+        let Pass { session, ledger, .. } = self.pass;
+        failures.iter_mut().for_each(|failure| session.mask_failure(failure));
+        let changed = played.report.hosts.values().flat_map(|host| &host.changed);
+        let changed = changed.map(|task| session.mask(task)).collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let (finished, seconds) = (Some(Timestamp::now()), self.start().0.elapsed().as_secs_f64());
+        ledger.put_step(&StepEntry { finished, outcome: Some(outcome), changed, failures: failures.clone(), ..self.entry() });
+        let (log, rerun) = played.job.as_ref().map(|job| (job.log.clone(), job.rerun.clone())).unzip();
+        session.emit(Event::Finished { step: self.name.into_inner(), outcome, seconds, failures, log, rerun });
+    }
+}

@@ -1,0 +1,174 @@
+//! What all the steps of one command share: the runner, the limits, the secrets and the view.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::Stop;
+use super::gate::Gate;
+use crate::ansible::{Folder, Host, Job, Launch, Playbook, Reach, Report, Runner, RunnerError, Sources, Target};
+use crate::event::{Event, Failure};
+use crate::resource::Deployment;
+use crate::state::Records;
+use crate::value::{Expr, Map, Secrets};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub jobs: usize,
+    pub jobs_per_host: usize,
+    /// How long a host may take to answer SSH, if the user says.
+    pub ssh_wait: Option<Duration>,
+    pub tolerance: Tolerance,
+}
+
+/// Which failed teardown operations a run goes on without.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tolerance {
+    #[default]
+    None,
+    Unreachable,
+    Any,
+}
+
+type View = Box<dyn Fn(&Event)>;
+type Launcher = Box<dyn Fn() -> Result<Launch, RunnerError>>;
+
+pub struct Session {
+    pub stop: Stop,
+    pub limits: Limits,
+    pub(super) gate: Gate,
+    pub(super) secrets: RefCell<Secrets>,
+    launcher: Launcher,
+    runner: OnceCell<Result<Runner, RunnerError>>,
+    scratch: OnceCell<std::io::Result<TempDir>>,
+    counter: Cell<u32>,
+    view: RefCell<View>,
+}
+
+/// How a playbook ended, and where it is.
+#[derive(Default)]
+pub(super) struct Played {
+    pub report: Report,
+    pub job: Option<Job>,
+    pub was_stopped: bool,
+}
+
+/// A playbook with what it runs in.
+pub(super) struct Play<'a> {
+    pub playbook: Playbook,
+    pub folder: PathBuf,
+    pub sources: &'a Sources,
+    pub cluster: Option<&'a Path>,
+    pub timeout: Duration,
+    pub is_check: bool,
+}
+
+impl Session {
+    /// Nothing is started until a playbook has to run.
+    pub fn new(stop: Stop, limits: Limits, launcher: Launcher, view: View) -> Self {
+        let (secrets, runner, scratch, counter) = Default::default();
+        Self { stop, limits, gate: Gate::new(limits.jobs), secrets, launcher, runner, scratch, counter, view: view.into() }
+    }
+
+    pub fn runner(&self) -> Result<&Runner, RunnerError> {
+        self.runner.get_or_init(|| Runner::start((self.launcher)()?)).as_ref().map_err(Clone::clone)
+    }
+
+    pub async fn close(self) {
+        if let Some(Ok(runner)) = self.runner.into_inner() {
+            runner.close().await;
+        }
+    }
+
+    pub(super) fn emit(&self, event: Event) {
+        self.view.borrow()(&event);
+    }
+
+    pub fn show_with(&self, view: View) {
+        *self.view.borrow_mut() = view;
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.emit(Event::Warning { message: self.mask(message) });
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.borrow().mask(text)
+    }
+
+    pub(super) fn mask_failure(&self, failure: &mut Failure) {
+        let texts = [&mut failure.task, &mut failure.stderr, &mut failure.stdout].into_iter().flatten();
+        texts.chain([&mut failure.message]).for_each(|text| *text = self.mask(text));
+    }
+
+    pub(super) fn learn_secrets(&self, deployment: &Deployment, records: &Records) {
+        let mut secrets = self.secrets.borrow_mut();
+        let written = records.instances.values().flat_map(|record| record.written.values().flatten());
+        deployment.inputs.values().chain(written.map(|write| &write.value)).for_each(|v| secrets.learn(v));
+        let inputs = deployment.nodes.values().flat_map(|node| node.all_operations()).flat_map(|op| op.inputs.values());
+        for input in inputs {
+            input.walk(&mut |part| {
+                if let Expr::Literal(value) = part {
+                    secrets.learn(value);
+                }
+            });
+        }
+    }
+
+    /// A private folder that goes with the session. Its path is short enough for a socket.
+    pub fn scratch(&self) -> std::io::Result<&Path> {
+        let make = || {
+            let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+            tempfile::Builder::new().prefix("clouni-").permissions(private).tempdir_in("/tmp")
+        };
+        match self.scratch.get_or_init(make) {
+            Ok(folder) => Ok(folder.path()),
+            Err(error) => Err(std::io::Error::new(error.kind(), format!("cannot make a folder in /tmp: {error}"))),
+        }
+    }
+
+    /// A number that this session has not given out before.
+    pub(super) fn unique(&self) -> u32 {
+        self.counter.replace(self.counter.get() + 1)
+    }
+
+    pub(super) fn python(&self) -> Option<PathBuf> {
+        Some(self.runner().ok()?.launch.runtime.python())
+    }
+
+    pub(super) fn orchestrator(&self, inputs: Map) -> Target {
+        let host = Host { reach: Reach::Local(self.python()), variables: Map::new() };
+        Target { name: crate::ssh::LOCAL.into(), host: Some(host), socket: None, inputs }
+    }
+
+    /// Whatever goes wrong on the way is reported as the playbook's own failure.
+    pub(super) async fn play(&self, play: Play<'_>, on_task: impl Fn(String)) -> Played {
+        let failed = |error: &dyn std::fmt::Display| Played { report: Report::of_error(error), ..Played::default() };
+        let runner = match self.runner() {
+            Ok(runner) => runner,
+            Err(error) => return failed(&error),
+        };
+        let folder = Folder { path: play.folder, launch: &runner.launch, sources: play.sources, cluster: play.cluster };
+        let mut job = match folder.write(play.playbook) {
+            Ok(job) => job,
+            Err(error) => return failed(&format!("cannot write `{}`: {error}", folder.path.display())),
+        };
+        job.mask = self.secrets.borrow().texts();
+        job.args.extend(play.is_check.then(|| "--check".into()));
+        let (timed_out, was_stopped) = (Cell::new(false), Cell::new(false));
+        let cancel = async {
+            tokio::select! {
+                () = self.stop.now() => was_stopped.set(true),
+                () = tokio::time::sleep(play.timeout) => timed_out.set(true),
+            }
+        };
+        let ran = runner.run(&job, |task| on_task(self.mask(&task)), cancel).await;
+        let mut report = ran.unwrap_or_else(Report::of_error);
+        if timed_out.get() && report.status != 0 {
+            report.error = Some(format!("it was stopped at its timeout of {} s", play.timeout.as_secs()));
+        }
+        Played { was_stopped: was_stopped.get() && report.status != 0, report, job: Some(job) }
+    }
+}

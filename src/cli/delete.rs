@@ -1,0 +1,76 @@
+//! `delete`: remove all that a cluster made, from its state alone.
+
+use super::cluster::{Intent, Opened};
+use super::execute::{Execution, approve, file_digest};
+use super::options::Approval;
+use super::prepare::Wanted;
+use super::survey::{Extent, survey};
+use super::{Console, Result, validate};
+use crate::apply::Session;
+use crate::plan::{Graph, Plan, Request, plan};
+use crate::resource::Deployment;
+
+#[derive(clap::Args)]
+#[command(after_help = "A template and inputs are accepted, and not needed.
+
+Examples:
+  clouni delete -c demo
+  clouni delete -c demo --skip-unreachable")]
+pub struct Arguments {
+    /// Do what `validate` does
+    #[arg(long, requires = "template_file")]
+    validate_only: bool,
+    #[command(flatten)]
+    wanted: Wanted,
+    #[command(flatten)]
+    approval: Approval,
+}
+
+pub async fn run(arguments: Arguments, console: &Console) -> Result {
+    if arguments.validate_only {
+        return validate::files(arguments.wanted.definition.template_file.as_slice(), console);
+    }
+    delete(console, &arguments.wanted, &arguments.approval).await
+}
+
+/// `None` if it has been deleted already.
+pub fn open(console: &Console, wanted: &Wanted, intent: Intent, approval: &Approval) -> Result<Option<(Opened, Session)>> {
+    let stop = wanted.running.stop();
+    let mut opened = Opened::known(console, &wanted.named.cluster_name, intent)?;
+    if opened.is_new() {
+        console.note(format_args!("`{}` has been deleted already.", opened.dir.name));
+        return Ok(None);
+    }
+    // Only to refuse another provider or prefix: they suggest that another cluster is meant.
+    wanted.definition.apply(&mut opened.settings().clone(), false)?;
+    wanted.access.apply(&mut opened.state.cluster.settings);
+    let session = wanted.running.session(console, &opened, &opened.state.deployment.project.root, &stop, approval);
+    Ok(Some((opened, session)))
+}
+
+pub async fn teardown_plan(session: &Session, opened: &mut Opened) -> Result<Plan> {
+    let listings = survey(session, opened, Extent::Recorded).await?;
+    let nothing = Deployment::default();
+    Ok(plan(&Graph::new(&nothing)?, &nothing, &opened.state, &listings, &Request::default(), None)?)
+}
+
+pub async fn delete(console: &Console, wanted: &Wanted, approval: &Approval) -> Result {
+    let wait = wanted.running.lock_timeout;
+    let intent = if approval.force { Intent::ForceDelete { wait } } else { Intent::Change { wait } };
+    let Some((mut opened, session)) = open(console, wanted, intent, approval)? else { return Ok(()) };
+    let result = async {
+        let plan = teardown_plan(&session, &mut opened).await?;
+        approve(console, &plan, approval, true)?;
+        let (nothing, request) = (&Deployment::default(), &Request::default());
+        let graph = &Graph::new(nothing)?;
+        let execution = Execution { command: "delete", plan: &plan, wanted: nothing, graph, request, files: Some(&file_digest) };
+        execution.run(console, &session, &mut opened).await
+    };
+    let result = result.await;
+    session.close().await;
+    result?;
+    // The hosts may be rebuilt before this name is used again.
+    _ = std::fs::remove_file(opened.dir.known_hosts());
+    _ = std::fs::remove_file(opened.dir.listings());
+    Ok(())
+}

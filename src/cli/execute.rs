@@ -1,0 +1,157 @@
+//! Approving a plan, carrying it out, and entering the run in the cluster's history.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::cluster::{self, Opened};
+use super::launch::unless_stopped;
+use super::options::Approval;
+use super::{Console, Error, Result};
+use crate::apply::{Ledger, Session, Work, apply};
+use crate::artifact::Digest;
+use crate::plan::{Action, FileDigests, Graph, Plan, Request, different_keys};
+use crate::resource::Deployment;
+use crate::state::Run;
+use crate::view::{self, counted, plan_text};
+
+/// The digest that a file has now.
+pub fn file_digest(path: &Path) -> Option<Digest> {
+    Digest::of_path(path).ok()
+}
+
+pub fn refuse(plan: &Plan) -> Result {
+    let refusals: indexmap::IndexSet<_> = plan.refusals.iter().map(ToString::to_string).collect();
+    if refusals.is_empty() { Ok(()) } else { Err(Error::Refused(Vec::from_iter(refusals).join("\nerror: "))) }
+}
+
+/// Shows the plan, and fails unless it may go ahead. `unattended` is what holds without a terminal.
+pub fn approve(console: &Console, plan: &Plan, approval: &Approval, unattended: bool) -> Result {
+    refuse(plan)?;
+    let text = plan_text(plan, console::colors_enabled_stderr());
+    if let Some(expected) = approval.expect.as_ref().filter(|expected| **expected != plan.digest.to_string()) {
+        return Err(Error::Refused(format!("the plan's digest is {}, not {expected}. It is now:\n{}", plan.digest, text.trim_end())));
+    }
+    console.event(|| json!({"event": "planned", "changes": plan.changes}));
+    let Some(summary) = view::summary(plan) else { return Ok(()) };
+    let must_ask = plan.needs_approval() && !approval.yes && approval.expect.is_none();
+    if must_ask && console.can_ask() {
+        return console.confirm(&format!("{text}\n{summary}. Go ahead?"));
+    }
+    if must_ask && !unattended {
+        return Err(Error::Refused(format!(
+            "this plan needs approval, and nothing was changed:\n{text}Approve it with `--yes`, or with `--expect {}`.",
+            plan.digest
+        )));
+    }
+    // The steps of a first deploy or of a delete say it all.
+    let is_uniform = |action| plan.changes.iter().all(|change| change.action == action && change.reasons.len() == 1);
+    let details = if is_uniform(Action::Create) || unattended { "" } else { &text };
+    console.note(format_args!("{details}Plan: {summary}."));
+    Ok(())
+}
+
+pub struct Execution<'a> {
+    pub command: &'a str,
+    pub plan: &'a Plan,
+    pub wanted: &'a Deployment,
+    pub graph: &'a Graph<'a>,
+    pub request: &'a Request,
+    pub files: Option<FileDigests<'a>>,
+}
+
+impl Execution<'_> {
+    /// Leaves `opened` with the state that results. The cluster must be locked.
+    pub async fn run(&self, console: &Console, session: &Session, opened: &mut Opened) -> Result {
+        let &Self { plan, wanted, graph, request, files, .. } = self;
+        if plan.changes.iter().any(|change| change.resource.is_some() || !change.operations.is_empty())
+            && let Some(note) = session.runner()?.ready().await?
+        {
+            session.warn(&note);
+        }
+        session.stop.listen_for_signals();
+        session.show_with(view::reader(console.style()));
+        let was_unfinished = opened.state.cluster.unfinished;
+        let mut run = self.begin(opened)?;
+
+        let state = &mut opened.state;
+        let (cluster, records) = (state.cluster.clone(), std::mem::take(&mut state.records));
+        let store = &opened.stored.as_ref().expect("it was just saved").0;
+        let ledger = Ledger::for_run(store, run.number, cluster, records, &session.stop);
+        let applied = apply(session, &ledger, &Work { plan, stored: &state.deployment, wanted, graph, request, files }).await;
+        let steps = ledger.steps_taken();
+        (state.cluster, state.records) = ledger.into_parts();
+        session.show_with(view::reader(view::Style::Silent));
+
+        let name = &opened.dir.name;
+        let failure = || Error::Failed(format!("`{}` did not finish. All that `{name}` has is in its state: run it again to go on.", self.command));
+        let result = unless_stopped(session, applied.map_err(Error::from).and_then(|ok| ok.then_some(()).ok_or_else(failure)));
+        run.finished = Some(Timestamp::now());
+        run.exit_status = Some(result.as_ref().map_or_else(Error::status, |()| 0));
+        if result.is_ok() {
+            state.deployment = wanted.clone();
+            // A run on some of the nodes does not finish what another left undone.
+            state.cluster.unfinished = was_unfinished && request.scope.is_some();
+            state.cluster.deleted = self.command == "delete";
+        }
+        let recorded = store.put_cluster(&state.cluster).and_then(|()| store.put_run(&run));
+        let recorded = recorded.and_then(|()| store.prune_logs()).and_then(|()| store.commit());
+        let recorded = recorded.and_then(|()| store.back_up());
+        let seconds = Timestamp::now().duration_since(run.started).as_secs_f64();
+        console.event(|| json!({"event": "done", "exit_status": run.exit_status, "seconds": seconds}));
+        result?;
+        recorded?;
+        match view::summary(plan) {
+            Some(_) => console.note(format_args!("Done: {} in {seconds:.1} s.", counted(steps as usize, "step"))),
+            None => console.note(format_args!("`{name}` is up to date.")),
+        }
+        Ok(())
+    }
+
+    fn begin(&self, opened: &mut Opened) -> Result<Run> {
+        let state = &mut opened.state;
+        state.cluster.deleted = false;
+        state.cluster.unfinished = true;
+        // Should this run fail half-way, `reconcile` must not bring back what it has removed.
+        let leaving = self.plan.changes.iter().filter(|change| change.action == Action::Delete);
+        state.cluster.dormant.extend(leaving.map(|change| change.node.clone()));
+        let changed_inputs = different_keys(&state.deployment.inputs, &self.wanted.inputs).cloned();
+        let changed_inputs = changed_inputs.filter(|_| !self.wanted.nodes.is_empty()).collect();
+        opened.save()?;
+        let run = new_run(opened, self.command, self.plan.changes.len())?;
+        let run = Run { commit: git_commit(&self.wanted.project.root), changed_inputs, ..run };
+        opened.store().put_run(&run)?;
+        Ok(run)
+    }
+}
+
+fn new_run(opened: &Opened, command: &str, changes: usize) -> Result<Run> {
+    Ok(Run {
+        number: opened.store().next_run_number()?,
+        command: command.into(),
+        started: Timestamp::now(),
+        finished: None,
+        exit_status: None,
+        user: cluster::user(),
+        host: cluster::host(),
+        commit: None,
+        changed_inputs: Vec::new(),
+        changes,
+    })
+}
+
+/// Saves what a command with no steps has changed in the state.
+pub fn record_run(opened: &mut Opened, command: &str, changes: usize) -> Result {
+    opened.save()?;
+    let run = Run { finished: Some(Timestamp::now()), exit_status: Some(0), ..new_run(opened, command, changes)? };
+    let store = opened.store();
+    Ok(store.put_run(&run).and_then(|()| store.commit()).and_then(|()| store.back_up())?)
+}
+
+fn git_commit(project: &Path) -> Option<String> {
+    project.ancestors().find(|folder| project.is_absolute() && folder.join(".git").exists())?;
+    let output = Command::new("git").args(["rev-parse", "HEAD"]).current_dir(project).stdin(Stdio::null()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
+}

@@ -1,0 +1,109 @@
+//! `import`: make a resource that exists already the cluster's own.
+
+use jiff::Timestamp;
+
+use super::cluster::{Opened, select};
+use super::execute::record_run;
+use super::options::Approval;
+use super::prepare::{Compiled, Wanted};
+use super::{Console, Error, Result};
+use crate::address::Selector;
+use crate::plan::{World, refresh};
+use crate::resource::{Deployment, Listings, Resource};
+use crate::state::{ResourceRecord, unique_id};
+
+#[derive(clap::Args)]
+#[command(after_help = "A server comes with its ports and its floating IP. From then on `delete` deletes them.
+
+Examples:
+  clouni import -t app.yaml -p openstack -c demo 'web[1]' 5f0c…
+  clouni import -c demo web.keypair web_keypair")]
+pub struct Arguments {
+    /// `web` or `web[2]` for a server, or a resource as `plan` names it
+    node: String,
+    /// The resource's id, or its name
+    id: String,
+    #[command(flatten)]
+    wanted: Wanted,
+}
+
+pub async fn run(arguments: Arguments, console: &Console) -> Result {
+    let mut compiled = arguments.wanted.compile(console, true, &Approval::default())?;
+    let placed = compiled.place(console, false).await;
+    let Compiled { mut opened, session, wanted, .. } = compiled;
+    session.close().await;
+    let (listings, _) = placed?;
+
+    let resource = named(&wanted, &arguments.node)?;
+    let id = identify(&opened, &listings, resource, &arguments.id)?;
+    let companions = opened.provider()?.companions(&resource.address, &id, &listings).into_iter().filter(|_| resource.is_primary);
+    let companions = companions.filter_map(|(address, id)| Some((wanted.resources().find(|r| r.address == address)?, id)));
+    let mut imported = Vec::new();
+    for (resource, id) in companions.chain([(resource, id.clone())]) {
+        imported.extend(adopt(&mut opened, &wanted, &listings, resource, &id)?);
+    }
+    refresh(&mut opened.state.records, &listings);
+    opened.state.cluster.deleted = false;
+    record_run(&mut opened, "import", imported.len())?;
+    imported.iter().for_each(|line| console.note(line));
+    console.note("`clouni plan` shows what a deploy would change.");
+    Ok(())
+}
+
+fn named<'a>(wanted: &'a Deployment, name: &str) -> Result<&'a Resource> {
+    if let Some(resource) = wanted.resources().find(|resource| resource.address.to_string() == name) {
+        return Ok(resource);
+    }
+    let unknown = || Error::unknown("resource", name, wanted.resources().map(|resource| resource.address.to_string()));
+    let selector = name.parse::<Selector>().ok().filter(|s| wanted.nodes.contains_key(&s.node)).ok_or_else(unknown)?;
+    let [instance] = &select(wanted, &selector)?[..] else {
+        return Err(Error::Usage(format!("`{name}` has several instances: name one, such as `{name}[1]`")));
+    };
+    let mut own = wanted.nodes[&instance.node].resources.iter().filter(|resource| resource.is_primary);
+    own.find(|resource| resource.address.key.as_ref().is_none_or(|key| *key == instance.key))
+        .ok_or_else(|| Error::Usage(format!("`{name}` is not something in a cloud")))
+}
+
+fn identify(opened: &Opened, listings: &Listings, resource: &Resource, given: &str) -> Result<String> {
+    let kind = &opened.state.records.kinds[&resource.kind];
+    let objects = listings[&kind.list.name].iter();
+    let is_meant = |object: &&crate::resource::Object| {
+        object.text("name") == given || kind.read_attributes(object).values().any(|value| value.as_str() == Some(given))
+    };
+    match objects.filter(is_meant).collect::<Vec<_>>()[..] {
+        [object] => Ok(object.id().into()),
+        [] => Err(Error::Usage(format!("the project has no {} `{given}`", kind.noun))),
+        _ => Err(Error::Usage(format!("more than one {} is named `{given}`: give its id", kind.noun))),
+    }
+}
+
+/// Takes the object to be what the template asks for, but for what can be read back from it.
+/// Returns a line for the user, unless the cluster has it already.
+fn adopt(opened: &mut Opened, wanted: &Deployment, listings: &Listings, resource: &Resource, id: &str) -> Result<Option<String>> {
+    let (records, address) = (&opened.state.records, &resource.address);
+    let kind = &records.kinds[&resource.kind];
+    let is_same = |record: &ResourceRecord| record.id() == Some(id) && records.kinds[&record.kind].list == kind.list;
+    match records.resources.iter().find(|(other, record)| record.exists() && (*other == address || is_same(record))) {
+        Some((other, record)) if other == address && is_same(record) => return Ok(None),
+        Some((other, record)) => {
+            let text = format!("`{other}` is the {} {} already: `forget` that first", kind.noun, record.id().unwrap_or_default());
+            return Err(Error::Refused(text));
+        }
+        None => {}
+    }
+    let object = listings[&kind.list.name].iter().find(|object| object.id() == id).expect("the id comes from this listing");
+    let instance = address.key.as_ref().map(|key| address.node.instance(key));
+    let mut properties = World::new(wanted, records).view(instance.as_ref()).evaluate_set(&resource.properties);
+    properties.retain(|name, _| !kind.unsent.contains(name));
+    properties.extend(kind.identified_by.iter().map(|name| (name.clone(), object.value(name))));
+    // One that this cluster once made and forgot still carries its mark.
+    let prefix = opened.state.cluster.mark_prefix();
+    let carried = kind.mark.as_ref().map(|field| object.text(field)).filter(|mark| mark.starts_with(&prefix));
+    let mark = carried.map_or_else(|| prefix + &unique_id(), String::from);
+    let mut record = ResourceRecord::intent(resource, properties, mark, Timestamp::now());
+    record.observe(kind, object);
+    record.was_ready = true;
+    let line = format!("Imported the {} {id} as `{address}`.", kind.noun);
+    opened.state.records.resources.insert(address.clone(), record);
+    Ok(Some(line))
+}

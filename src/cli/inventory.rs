@@ -1,0 +1,27 @@
+//! `inventory`: a cluster's hosts, for stock Ansible.
+
+use super::cluster::{Intent, Opened};
+use super::options::{Access, Named};
+use super::{Console, Result};
+use crate::apply::{Hosts, inventory};
+use crate::state::StateError;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  clouni inventory -c demo > demo.yml && ansible -i demo.yml web -m ping")]
+pub struct Arguments {
+    #[command(flatten)]
+    named: Named,
+    /// Print the JSON of an inventory script
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    access: Access,
+}
+
+pub fn run(arguments: Arguments, console: &Console) -> Result {
+    let mut opened = Opened::live(console, &arguments.named.cluster_name, Intent::Read)?;
+    arguments.access.apply(&mut opened.state.cluster.settings);
+    let hosts = Hosts::new(&opened.dir, opened.settings());
+    let inventory = inventory(opened.world(), &hosts, None).map_err(StateError::io(&opened.dir.path))?;
+    if arguments.list || console.json { console.print_json(&inventory.script_json()) } else { console.print(inventory.yaml()) }
+}

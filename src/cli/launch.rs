@@ -1,0 +1,78 @@
+//! Setting up the session in which a command runs Ansible.
+
+use std::path::Path;
+
+use super::cluster::Opened;
+use super::options::{Approval, Running};
+use super::{Console, Error, Result};
+use crate::ansible::{Launch, Mode, RunnerError};
+use crate::apply::{Limits, Session, Stop, Tolerance};
+use crate::assets::Assets;
+use crate::provider::Provider;
+use crate::runtime::{self, Runtime};
+use crate::state::Settings;
+use crate::view::{self, Style};
+
+pub fn assets() -> Result<Assets> {
+    let folder = runtime::data_dir()?;
+    Assets::unpack(&folder).map_err(|error| Error::Failed(format!("cannot write to `{}`: {error}", folder.display())))
+}
+
+/// Installs the runtime if there is none. `project` is the template's folder.
+pub fn launch(console: &Console, settings: &Settings, project: &Path, mode: Mode) -> Result<Launch> {
+    let runtime = Runtime::ensure(&|progress| console.note(progress))?;
+    let provider = settings.provider.parse::<Provider>().ok().filter(|provider| provider.is_cloud());
+    let mut environment = Vec::new();
+    let config = project.join("ansible.cfg");
+    if std::env::var_os("ANSIBLE_CONFIG").is_none() && config.is_absolute() && config.is_file() {
+        environment.push(("ANSIBLE_CONFIG".into(), config.display().to_string()));
+    }
+    let variable = provider.and_then(Provider::cloud_variable).map(String::from);
+    environment.extend(variable.zip(settings.cloud.clone()));
+    // Ansible runs in other folders than the caller's.
+    for name in ["ANSIBLE_CONFIG", "OS_CLIENT_CONFIG_FILE", "OS_CACERT"] {
+        let relative = std::env::var(name).ok().filter(|path| Path::new(path).is_relative());
+        let absolute = relative.and_then(|path| Path::new(&path).canonicalize().ok());
+        environment.extend(absolute.map(|path| (name.into(), path.display().to_string())));
+    }
+    let verbosity = (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
+    let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
+    let preload = provider.map(|provider| provider.name().into());
+    Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
+}
+
+impl Running {
+    pub fn stop(&self) -> Stop {
+        Stop::with_timeout(self.timeout)
+    }
+
+    pub fn session(&self, console: &Console, opened: &Opened, project: &Path, stop: &Stop, approval: &Approval) -> Session {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let limits = Limits {
+            // Steps mostly wait, for hosts and clouds; memory is what bounds them.
+            jobs: self.jobs.map_or((4 * cores).clamp(8, 32), usize::from),
+            jobs_per_host: self.jobs_per_host.map_or(1, usize::from),
+            ssh_wait: self.ssh_timeout,
+            tolerance: match approval {
+                Approval { force: true, .. } => Tolerance::Any,
+                Approval { skip_unreachable: true, .. } => Tolerance::Unreachable,
+                _ => Tolerance::None,
+            },
+        };
+        let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
+        let (console, settings, project, mode) = (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
+        let launcher = move || match launch(&console, &settings, &project, mode) {
+            Ok(launch) => Ok(Launch { hold: hold.clone(), ..launch }),
+            Err(error) => Err(RunnerError::Unavailable(error.to_string())),
+        };
+        Session::new(stop.clone(), limits, Box::new(launcher), view::reader(Style::Silent))
+    }
+}
+
+/// Fails if the session was stopped, which is then the cause of whatever else went wrong.
+pub fn unless_stopped<T>(session: &Session, result: Result<T>) -> Result<T> {
+    match (session.stop.cause(), &result) {
+        (_, Err(Error::State(_))) | (None, _) => result,
+        (Some(cause), _) => Err(Error::Stopped(cause)),
+    }
+}

@@ -1,0 +1,113 @@
+//! The command line. Each command has a file; the other files are what they share.
+
+mod cluster;
+mod compile;
+mod console;
+mod drift;
+mod error;
+mod execute;
+mod launch;
+mod options;
+mod prepare;
+mod survey;
+
+mod delete;
+mod deploy;
+mod doctor;
+mod forget;
+mod history;
+mod import;
+mod inventory;
+mod list;
+mod logs;
+mod outputs;
+mod plan;
+mod reconcile;
+mod setup;
+mod ssh;
+mod status;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+use self::error::Error;
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Deploys TOSCA templates to OpenStack and to existing hosts, through Ansible.
+#[derive(Parser)]
+#[command(name = "clouni", version, after_help = error::EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    console: Console,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Bring a cluster to match its template
+    Deploy(deploy::Arguments),
+    /// Remove all that a cluster made
+    Delete(delete::Arguments),
+    /// Show what `deploy` would do, and why
+    Plan(plan::Arguments),
+    /// Check templates, with no Ansible, cloud, inputs or artifact files
+    Validate(validate::Arguments),
+    /// Show a cluster's instances
+    Status(status::Arguments),
+    /// Repair what has drifted from the last deploy
+    Reconcile(reconcile::Arguments),
+    /// Print a cluster's outputs
+    Outputs(outputs::Arguments),
+    /// Print a cluster as an Ansible inventory
+    Inventory(inventory::Arguments),
+    /// Open a shell on one of a cluster's hosts
+    Ssh(ssh::Arguments),
+    /// Print Ansible's logs
+    Logs(logs::Arguments),
+    /// List a cluster's past runs
+    History(history::Arguments),
+    /// List the clusters in the state folder
+    List,
+    /// Take over a resource that exists already
+    Import(import::Arguments),
+    /// Drop a node from state, and leave it running
+    Forget(forget::Arguments),
+    /// Install the Ansible runtime
+    Setup(setup::Arguments),
+    /// Check the runtime, SSH and cloud access
+    Doctor(doctor::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, console } = Cli::parse();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.expect("the system can give a process an event loop");
+    let result = tokio::task::LocalSet::new().block_on(&runtime, run(command, &console));
+    ExitCode::from(result.map_or_else(|error| console.report(&error), |()| 0))
+}
+
+async fn run(command: Command, console: &Console) -> Result {
+    match command {
+        Command::Deploy(arguments) => deploy::run(arguments, console).await,
+        Command::Delete(arguments) => delete::run(arguments, console).await,
+        Command::Plan(arguments) => plan::run(arguments, console).await,
+        Command::Validate(arguments) => validate::run(arguments, console),
+        Command::Status(arguments) => status::run(arguments, console).await,
+        Command::Reconcile(arguments) => reconcile::run(arguments, console).await,
+        Command::Outputs(arguments) => outputs::run(arguments, console),
+        Command::Inventory(arguments) => inventory::run(arguments, console),
+        Command::Ssh(arguments) => ssh::run(arguments, console),
+        Command::Logs(arguments) => logs::run(arguments, console),
+        Command::History(arguments) => history::run(arguments, console),
+        Command::List => list::run(console),
+        Command::Import(arguments) => import::run(arguments, console).await,
+        Command::Forget(arguments) => forget::run(arguments, console),
+        Command::Setup(arguments) => setup::run(arguments, console),
+        Command::Doctor(arguments) => doctor::run(arguments, console).await,
+    }
+}

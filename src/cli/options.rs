@@ -1,0 +1,254 @@
+//! Groups of options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use super::{Error, Result};
+use crate::address::{ClusterName, Selector};
+use crate::ansible::Mode;
+use crate::provider::Provider;
+use crate::ssh;
+use crate::state::{SecretSource, Settings};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Named {
+    /// The cluster's name
+    #[arg(short, long, value_name = "NAME")]
+    pub cluster_name: ClusterName,
+}
+
+/// What a cluster is made from. It remembers all of these.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Definition (remembered)")]
+pub struct Definition {
+    /// A template or a CSAR. Without it, the last deploy's template and inputs are used
+    #[arg(short, long, value_name = "FILE")]
+    pub template_file: Option<PathBuf>,
+    /// `hosts` (the default) or `openstack`
+    #[arg(short, long)]
+    pub provider: Option<Provider>,
+    /// An input, typed by its declaration
+    #[arg(short, long = "input", value_name = "K=V", value_parser = pair)]
+    pub input: Vec<(String, String)>,
+    /// A YAML or JSON file of inputs, vaulted or not. Later files win, then `--input`
+    #[arg(long, value_name = "FILE", value_parser = existing_path())]
+    inputs: Vec<PathBuf>,
+    /// Offer that cluster's outputs as inputs, below all others
+    #[arg(long, value_name = "CLUSTER")]
+    input_from: Vec<ClusterName>,
+    /// A sensitive input, read afresh on each run
+    #[arg(long, value_name = "K=env:VAR|K=file:PATH", value_parser = secret)]
+    pub secret: Vec<(String, SecretSource)>,
+    /// Put before the name of all that the cluster creates. It cannot change later
+    #[arg(long, value_name = "PREFIX")]
+    name_prefix: Option<String>,
+    /// The key that new servers accept [default: your usual key, else one made for the cluster]
+    #[arg(long, value_name = "FILE", value_parser = existing_path())]
+    public_key_path: Option<PathBuf>,
+    /// Admit SSH to new servers from this network
+    #[arg(long, value_name = "CIDR", value_parser = network)]
+    ssh_from: Vec<String>,
+    /// Which of a host's addresses is used if it has both
+    #[arg(long, value_name = "ATTRIBUTE", value_parser = ["public_address", "private_address"])]
+    host_parameter: Option<String>,
+}
+
+/// How the cloud, the hosts and vaults are reached. A cluster remembers these too.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Access (remembered)")]
+pub struct Access {
+    /// An entry of `clouds.yaml` [default: the last deploy's, else the environment's]
+    #[arg(long, value_name = "NAME")]
+    cloud: Option<String>,
+    /// The login on hosts
+    #[arg(long, value_name = "USER", value_parser = checked(ssh::is_user_name, "a user's name"))]
+    ssh_user: Option<String>,
+    /// The private key for hosts
+    #[arg(long, value_name = "FILE", value_parser = existing_path())]
+    ssh_key: Option<PathBuf>,
+    /// Reach hosts through this one
+    #[arg(long, value_name = "[USER@]HOST[:PORT]", value_parser = checked(ssh::is_jump, "`[user@]host[:port]`"))]
+    jump: Option<String>,
+    /// As in Ansible
+    #[arg(long, value_name = "FILE", value_parser = existing_path())]
+    vault_password_file: Vec<PathBuf>,
+    /// As in Ansible
+    #[arg(long, value_name = "[ID@]FILE", value_parser = vault_id)]
+    vault_id: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "This run")]
+pub struct Running {
+    /// Operations at once [default: four for each core, from 8 to 32]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Operations at once on each SSH host [default: 1]
+    #[arg(long, value_name = "N")]
+    pub jobs_per_host: Option<NonZeroUsize>,
+    /// How Ansible runs. The results are the same
+    #[arg(long, value_enum, default_value_t, env = "CLOUNI_RUNNER", hide_env_values = true)]
+    pub runner: Mode,
+    /// Wait this long for another run to end, such as `90s` or `5m`
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "0")]
+    pub lock_timeout: Duration,
+    /// Stop the run after this long, with exit status 1
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Wait this long for a host to answer SSH [default: 5m for a new server, else 20s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub ssh_timeout: Option<Duration>,
+}
+
+/// What `plan` and `deploy` do beyond the template.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "This run")]
+pub struct Steering {
+    /// Trust state, and ask the cloud for nothing that the last deploy has seen
+    #[arg(long)]
+    pub no_refresh: bool,
+    /// Run `configure` and `start` though unchanged, on this node or on all
+    #[arg(long, value_name = "NODE", num_args = 0..=1, require_equals = true)]
+    pub reconfigure: Option<Vec<Selector>>,
+    /// Only this node and what it needs
+    #[arg(long, value_name = "NODE")]
+    pub target: Vec<crate::address::NodeName>,
+    /// Replace this node, or one instance such as `web[2]`
+    #[arg(long, value_name = "NODE")]
+    pub replace: Vec<Selector>,
+    /// From now on, refuse whatever would delete or replace any part of the cluster
+    #[arg(long, conflicts_with = "unprotect")]
+    pub protect: bool,
+    /// Lift `--protect`
+    #[arg(long)]
+    pub unprotect: bool,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Approval")]
+pub struct Approval {
+    /// Approve deleting, replacing and running a `create` again
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Approve only the plan that printed this digest
+    #[arg(long, value_name = "DIGEST")]
+    pub expect: Option<String>,
+    /// Drop the teardown operations of hosts that do not answer
+    #[arg(long)]
+    pub skip_unreachable: bool,
+    /// Drop every teardown operation that fails
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Definition {
+    /// Lays the options over what the cluster remembers. `is_new` if it remembers nothing.
+    pub fn apply(&self, settings: &mut Settings, is_new: bool) -> Result {
+        let provider = self.provider.map(|provider| provider.name().to_owned());
+        if is_new {
+            settings.provider = provider.unwrap_or_else(|| Provider::default().name().into());
+            settings.name_prefix = self.name_prefix.clone().unwrap_or_default();
+        } else if provider.is_some_and(|provider| provider != settings.provider) {
+            return Err(Error::Refused(format!("the cluster is on the provider `{}`, and cannot move", settings.provider)));
+        } else if self.name_prefix.as_ref().is_some_and(|prefix| *prefix != settings.name_prefix) {
+            return Err(Error::Refused(format!("the cluster's name prefix is `{}`, and cannot change", settings.name_prefix)));
+        }
+        if let Some(template) = &self.template_file {
+            settings.template = std::path::absolute(template).map_err(|error| Error::Usage(format!("`--template-file`: {error}")))?;
+            (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) = Default::default();
+        }
+        replace_if_given(&mut settings.inputs_from, &self.input_from);
+        replace_if_given(&mut settings.input_files, &self.inputs);
+        replace_if_given(&mut settings.ssh_from, &self.ssh_from);
+        for (name, text) in &self.input {
+            settings.secrets.remove(name);
+            settings.inputs.insert(name.clone(), text.as_str().into());
+        }
+        for (name, source) in &self.secret {
+            settings.inputs.shift_remove(name);
+            settings.secrets.insert(name.clone(), source.clone());
+        }
+        settings.public_key_path = self.public_key_path.clone().or(settings.public_key_path.take());
+        if let Some(attribute) = &self.host_parameter {
+            settings.prefers_private_address = attribute == "private_address";
+        }
+        Ok(())
+    }
+}
+
+impl Access {
+    pub fn apply(&self, settings: &mut Settings) {
+        settings.cloud = self.cloud.clone().or(settings.cloud.take());
+        settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take());
+        settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take());
+        settings.jump = self.jump.clone().or(settings.jump.take());
+        let files = self.vault_password_file.iter().map(|file| format!("--vault-password-file={}", file.display()));
+        let vault: Vec<_> = files.chain(self.vault_id.iter().map(|id| format!("--vault-id={id}"))).collect();
+        replace_if_given(&mut settings.vault_arguments, &vault);
+    }
+}
+
+fn replace_if_given<T: Clone>(remembered: &mut Vec<T>, given: &[T]) {
+    if !given.is_empty() {
+        *remembered = given.into();
+    }
+}
+
+type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+fn absolute(path: PathBuf) -> Parsed<PathBuf> {
+    path.metadata()?;
+    Ok(std::path::absolute(path)?).and_then(|path| path.to_str().map(PathBuf::from).ok_or("the path is not UTF-8".into()))
+}
+
+fn existing_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(absolute)
+}
+
+fn checked(is_valid: fn(&str) -> bool, expected: &'static str) -> impl Fn(&str) -> Parsed<String> + Clone {
+    move |text| is_valid(text).then(|| text.into()).ok_or_else(|| format!("expected {expected}").into())
+}
+
+fn pair(text: &str) -> Parsed<(String, String)> {
+    let (name, value) = text.split_once('=').ok_or("expected `NAME=VALUE`")?;
+    Ok((name.into(), value.into()))
+}
+
+fn secret(text: &str) -> Parsed<(String, SecretSource)> {
+    let (name, source) = pair(text)?;
+    match source.split_once(':') {
+        Some(("env", variable)) => Ok((name, SecretSource::Env(variable.into()))),
+        Some(("file", path)) => Ok((name, SecretSource::File(absolute(path.into())?))),
+        _ => Err("expected `NAME=env:VARIABLE` or `NAME=file:PATH`".into()),
+    }
+}
+
+fn vault_id(text: &str) -> Parsed<String> {
+    let (label, file) = text.split_once('@').unwrap_or(("default", text));
+    Ok(format!("{label}@{}", absolute(file.into())?.display()))
+}
+
+fn network(text: &str) -> Parsed<String> {
+    text.parse::<std::net::IpAddr>().map(drop).or_else(|_| text.parse::<ipnet::IpNet>().map(drop))?;
+    Ok(text.into())
+}
+
+/// A bare number counts seconds.
+pub fn duration(text: &str) -> Parsed<Duration> {
+    match text.parse() {
+        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
+        Err(_) => Ok(text.parse::<jiff::SignedDuration>()?.try_into()?),
+    }
+}
+
+impl Steering {
+    /// `--target` with `--delete` must not be taken for "delete everything".
+    pub fn reject_with_delete(&self) -> Result {
+        let is_plain = self.target.is_empty() && self.replace.is_empty() && self.reconfigure.is_none() && !self.protect && !self.unprotect;
+        let text = "`--delete` removes the whole cluster, and takes no `--target`, `--replace`, `--reconfigure`, `--protect` or `--unprotect`";
+        is_plain.then_some(()).ok_or_else(|| Error::Usage(text.into()))
+    }
+}

@@ -1,0 +1,134 @@
+//! All that `plan`, `deploy` and `import` do before there is a plan.
+
+use std::collections::BTreeSet;
+
+use super::cluster::{self, Intent, Opened, select};
+use super::compile::compile;
+use super::options::{Access, Approval, Definition, Named, Running, Steering};
+use super::survey::{self, Extent};
+use super::{Console, Error, Result};
+use crate::address::Selector;
+use crate::apply::Session;
+use crate::diagnostic::Diagnostics;
+use crate::plan::Request;
+use crate::provider::Context;
+use crate::resource::{Deployment, Listings};
+use crate::ssh;
+use crate::topology::Topology;
+use crate::value::Value;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Wanted {
+    #[command(flatten)]
+    pub named: Named,
+    #[command(flatten)]
+    pub definition: Definition,
+    #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub running: Running,
+}
+
+/// A template that is sound, as far as can be told without a cloud.
+pub struct Compiled {
+    pub opened: Opened,
+    pub session: Session,
+    topology: Topology,
+    pub wanted: Deployment,
+}
+
+impl Wanted {
+    /// With `changes`, the cluster is locked.
+    pub fn compile(&self, console: &Console, changes: bool, approval: &Approval) -> Result<Compiled> {
+        let (stop, wait) = (self.running.stop(), self.running.lock_timeout);
+        let intent = if changes { Intent::Change { wait } } else { Intent::Read };
+        let name = &self.named.cluster_name;
+        loop {
+            let mut opened = match self.definition.template_file {
+                Some(_) => Opened::any(console, name, intent)?,
+                None => Opened::live(console, name, intent).map_err(|error| match error {
+                    Error::Usage(text) => Error::Usage(format!("{text}\nA first deploy needs `--template-file`.")),
+                    other => other,
+                })?,
+            };
+            let is_new = opened.is_new();
+            self.definition.apply(&mut opened.state.cluster.settings, is_new)?;
+            self.access.apply(&mut opened.state.cluster.settings);
+            if let Some(variable) = opened.provider()?.cloud_variable().filter(|_| is_new) {
+                let settings = &mut opened.state.cluster.settings;
+                settings.cloud = settings.cloud.take().or_else(|| std::env::var(variable).ok());
+            }
+            let (topology, wanted) = compile(console, &mut opened, &self.definition)?;
+            if changes && opened.lock.is_none() {
+                opened.lock = Some(cluster::lock(&opened.dir, wait)?);
+                if opened.dir.was_used() {
+                    // Another run has made the cluster in the meantime.
+                    continue;
+                }
+            }
+            let session = self.running.session(console, &opened, &wanted.project.root, &stop, approval);
+            return Ok(Compiled { opened, session, topology, wanted });
+        }
+    }
+}
+
+impl Compiled {
+    /// Completes `wanted` with the cloud's resources. Also says whether the cloud was asked.
+    pub async fn place(&mut self, console: &Console, trusts_state: bool) -> Result<(Listings, bool)> {
+        survey::catalog(&mut self.opened)?;
+        let public_key = self.public_key()?;
+        let remembered = trusts_state.then(|| survey::remembered(&self.opened)).flatten();
+        let was_asked = remembered.is_none();
+        let listings = match remembered {
+            Some(listings) => listings,
+            None => survey::survey(&self.session, &mut self.opened, Extent::Everything).await?,
+        };
+        let context = Context { state: &self.opened.state, listings: &listings, public_key };
+        let mut diagnostics = Diagnostics::default();
+        self.opened.provider()?.place(&self.topology, &mut self.wanted, &context, &mut diagnostics);
+        console.accept(diagnostics)?;
+        Ok((listings, was_asked))
+    }
+
+    fn public_key(&self) -> Result<Value> {
+        let Opened { dir, lock, .. } = &self.opened;
+        if !self.opened.provider()?.is_cloud() {
+            return Ok(Value::Null);
+        }
+        let settings = self.opened.settings();
+        let private = settings.ssh_key.iter().cloned().chain([dir.ssh_key()]).chain(ssh::usual_keys());
+        let mut usual = private.map(|key| ssh::public_half(&key)).filter(|key| key.exists());
+        let path = match (settings.public_key_path.clone().or_else(|| usual.next()), lock) {
+            (Some(path), _) => path,
+            (None, None) => return Ok(Value::Unknown),
+            (None, Some(_)) => {
+                ssh::generate_key(&dir.ssh_key(), &format!("clouni-{}", dir.name))?;
+                ssh::public_half(&dir.ssh_key())
+            }
+        };
+        Ok(ssh::read_public_key(&path)?.into())
+    }
+
+    /// Applies the one-run options. With `--target`, other nodes stay as they were last deployed.
+    pub fn steer(&mut self, steering: &Steering) -> Result<Request> {
+        let Self { opened, wanted, .. } = self;
+        let targets = steering.target.iter().map(|node| Selector { node: node.clone(), key: None });
+        for selector in targets.chain(steering.replace.iter().chain(steering.reconfigure.iter().flatten()).cloned()) {
+            select(wanted, &selector)?;
+        }
+        let settings = &mut opened.state.cluster.settings;
+        settings.protected = steering.protect || (settings.protected && !steering.unprotect);
+        let scope: Option<BTreeSet<_>> = (!steering.target.is_empty()).then(|| wanted.with_needs(steering.target.clone()));
+        if let Some(scope) = &scope {
+            let stored = &opened.state.deployment;
+            let mut nodes = stored.nodes.clone();
+            nodes.extend(std::mem::take(&mut wanted.nodes).into_iter().filter(|(name, _)| scope.contains(name)));
+            wanted.nodes = nodes;
+            wanted.rebase();
+            for (path, digest) in &stored.project.files {
+                wanted.project.files.entry(path.clone()).or_insert_with(|| digest.clone());
+            }
+        }
+        Ok(Request { scope, replace: steering.replace.clone(), reconfigure: steering.reconfigure.clone(), ..Request::default() })
+    }
+}

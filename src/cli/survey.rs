@@ -1,0 +1,109 @@
+//! Asking the cloud what it holds, making sure that it is the cluster's cloud, and refreshing state.
+
+use super::cluster::Opened;
+use super::launch::unless_stopped;
+use super::{Error, Result};
+use crate::apply::{self, Session};
+use crate::plan::{refresh, strays};
+use crate::provider::Catalog;
+use crate::resource::{Listing, Listings};
+use crate::state::write_private;
+use crate::value::{Map, Value};
+
+/// What the cloud is asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    /// Nothing but the account.
+    Account,
+    /// The kinds that the cluster has resources of.
+    Recorded,
+    /// All that a provider chooses from, too.
+    Everything,
+}
+
+/// Gives the state the provider's present definitions of its kinds.
+pub fn catalog(opened: &mut Opened) -> Result<Catalog> {
+    let catalog = opened.provider()?.catalog();
+    opened.state.records.kinds.extend(catalog.kinds.clone());
+    Ok(catalog)
+}
+
+pub async fn survey(session: &Session, opened: &mut Opened, extent: Extent) -> Result<Listings> {
+    let catalog = catalog(opened)?;
+    let state = &mut opened.state;
+    let kinds = &state.records.kinds;
+    let recorded = state.records.resources.values().map(|record| &record.kind);
+    let recorded = recorded.chain(state.deployment.resources().map(|resource| &resource.kind));
+    let wanted: Vec<&Listing> = match extent {
+        Extent::Account => Vec::new(),
+        Extent::Recorded => recorded.map(|kind| &kinds[kind].list).collect(),
+        Extent::Everything => kinds.values().map(|kind| &kind.list).chain(&catalog.facts).collect(),
+    };
+    if catalog.account.is_none() || (wanted.is_empty() && extent == Extent::Recorded) {
+        return Ok(Listings::new());
+    }
+    if let Some(note) = session.runner()?.ready().await? {
+        session.warn(&note);
+    }
+    let surveyed = apply::survey(session, catalog.account.as_ref(), wanted).await;
+    let apply::Survey { account, mut listings } = unless_stopped(session, surveyed.map_err(Error::from))?;
+    let account = account.unwrap_or_default();
+    check_account(state.cluster.account.as_ref().filter(|_| !state.records.resources.is_empty()), &account)?;
+
+    // An administrator is shown every project's objects.
+    for (name, objects) in &mut listings {
+        if !catalog.facts.iter().any(|fact| fact.name == *name) {
+            objects.retain(|object| {
+                let is_own = |(field, key)| [Some(&Value::Null), account.get::<String>(key)].contains(&Some(&object.value(field)));
+                catalog.owner_fields.iter().map(|(field, key)| (field.as_str(), key)).all(is_own)
+            });
+        }
+    }
+    state.cluster.account = Some(account);
+    refresh(&mut state.records, &listings);
+    let strays: Vec<_> = strays(state, &listings).iter().map(|(kind, object)| format!("\n  {} {}", kind.noun, object.id())).collect();
+    if !strays.is_empty() {
+        return Err(Error::Refused(format!(
+            "the cloud holds resources of this cluster that this state has no record of:{}\nIt is an old copy. Use the newest one.",
+            strays.concat()
+        )));
+    }
+    Ok(listings)
+}
+
+/// In another account every resource would seem gone, and be forgotten.
+fn check_account(known: Option<&Map>, found: &Map) -> Result {
+    let differs = |(name, old): (&String, &Value)| {
+        let new = found.get(name).unwrap_or(&Value::Null);
+        (old != new).then(|| format!("\n  {name} is {new}, not {old}"))
+    };
+    let differences: String = known.into_iter().flatten().filter_map(differs).collect();
+    if differences.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Refused(format!("these credentials do not lead to where the cluster is:{differences}\nChoose the right ones with `--cloud`.")))
+}
+
+/// Keeps the listings for `--no-refresh`, but for the kinds whose objects hold users' data.
+pub fn remember(opened: &Opened, listings: &Listings) {
+    let kinds = opened.state.records.kinds.values();
+    let bulky: Vec<_> = kinds.filter(|kind| kind.readiness.is_some()).map(|kind| &kind.list.name).collect();
+    let kept: std::collections::BTreeMap<_, _> = listings.iter().filter(|(name, _)| !bulky.contains(name)).collect();
+    if !kept.is_empty() {
+        // Without it, `--no-refresh` merely asks the cloud.
+        _ = write_private(&opened.dir.listings(), serde_json::to_vec(&kept).expect("listings are plain data"));
+    }
+}
+
+pub fn remembered(opened: &Opened) -> Option<Listings> {
+    let mut listings: Listings = serde_json::from_slice(&std::fs::read(opened.dir.listings()).ok().filter(|_| !opened.is_new())?).ok()?;
+    // Whatever has since been made or deleted, it is not in anyone's way.
+    let claimed = opened.state.records.kinds.values().filter(|kind| kind.claim.is_some());
+    for kind in claimed {
+        let is_ours = |object: &crate::resource::Object| {
+            kind.mark.as_ref().is_some_and(|field| object.text(field).starts_with(&opened.state.cluster.mark_prefix()))
+        };
+        listings.entry(kind.list.name.clone()).or_default().retain(|object| !is_ours(object));
+    }
+    Some(listings)
+}

@@ -1,0 +1,88 @@
+//! What a run reports as it goes. Events hold data, with secrets already masked; views word them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::address::{InstanceKey, NodeName};
+
+/// A step as the user sees it: one piece of work on some instances of a node.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StepName {
+    /// Unique within a run.
+    #[serde(rename = "step")]
+    pub number: u32,
+    pub node: NodeName,
+    /// Empty for what the instances share.
+    pub instances: Vec<InstanceKey>,
+    /// An operation, or a verb and a resource.
+    pub work: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Started {
+        #[serde(flatten)]
+        step: StepName,
+    },
+    /// The task that a step is on, or what it waits for.
+    Progress { step: u32, doing: String },
+    Finished {
+        #[serde(flatten)]
+        step: StepName,
+        outcome: Outcome,
+        seconds: f64,
+        failures: Vec<Failure>,
+        log: Option<PathBuf>,
+        /// The shell command that runs its playbook with stock Ansible.
+        rerun: Option<String>,
+    },
+    /// Nodes whose remaining steps cannot run, as a step that they wait for failed.
+    Skipped { nodes: Vec<NodeName>, because: NodeName },
+    Warning { message: String },
+    /// No step will start any more. `now` stops the running ones too.
+    Stopping { now: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    /// It failed or could not run, and the run goes on without it.
+    Dropped,
+    Stopped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    pub host: Option<String>,
+    pub task: Option<String>,
+    /// The task's file and line.
+    pub source: Option<String>,
+    pub message: String,
+    pub stderr: Option<String>,
+    pub stdout: Option<String>,
+    pub unreachable: bool,
+}
+
+impl Failure {
+    pub fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), ..Self::default() }
+    }
+}
+
+impl std::fmt::Display for StepName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let keys: Vec<_> = self.instances.iter().map(ToString::to_string).collect();
+        match &keys[..] {
+            [] => write!(f, "{} {}", self.node, self.work),
+            [first, .., last] if keys.len() > 4 => {
+                write!(f, "{}[{first}..{last}] {}", self.node, self.work)
+            }
+            _ => write!(f, "{}[{}] {}", self.node, keys.join(","), self.work),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! From what is wanted and what is recorded to what must be done. Nothing here has an effect.
+
+mod change;
+mod graph;
+mod judge;
+mod planner;
+mod refresh;
+mod removal;
+mod world;
+
+use std::collections::BTreeSet;
+
+pub use change::{Action, Change, Reason, different_keys};
+pub use graph::{Graph, Vertex};
+pub use judge::{Due, FileDigests, Judge, ResourceVerdict};
+pub use planner::plan;
+pub use refresh::{refresh, strays};
+pub use removal::Removal;
+pub use world::{Viewpoint, World};
+
+use crate::address::{InstanceAddr, NodeName, Selector};
+use crate::artifact::Digest;
+use crate::resource::OperationId;
+use crate::value::EvalError;
+
+/// What the user asks for beyond the template, for one run.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Only these nodes are brought up to date.
+    pub scope: Option<BTreeSet<NodeName>>,
+    pub replace: Vec<Selector>,
+    /// Empty for every node.
+    pub reconfigure: Option<Vec<Selector>>,
+    /// Operations that check mode found undone.
+    pub drifted: BTreeSet<(InstanceAddr, OperationId)>,
+    /// It restores the last deploy, so `rerun: always` is no reason to run.
+    pub is_repair: bool,
+}
+
+impl Request {
+    pub fn covers(&self, node: &NodeName) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.contains(node))
+    }
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+    pub outputs: Vec<Reason>,
+    pub removal: Removal,
+    /// Instances whose completed `create` may run again, if the plan is approved.
+    pub repeats: BTreeSet<InstanceAddr>,
+    /// Any of these stops the run before it changes anything.
+    pub refusals: Vec<Refusal>,
+    /// Of the changes and of all that their operations will use.
+    pub digest: Digest,
+}
+
+impl Plan {
+    pub fn needs_approval(&self) -> bool {
+        self.changes.iter().any(|change| change.needs_approval)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(
+        "`{address}` wants the {noun} {name}, which exists and is not this cluster's\nTake it over with `clouni import '{address}' {id}`, or choose other names with `--name-prefix`."
+    )]
+    Foreign { address: String, noun: String, name: String, id: String },
+    #[error("`{address}` wants the {noun} {name}, which something outside this cluster is using")]
+    InUse { address: String, noun: String, name: String },
+    #[error("`{subject}` is protected by its `deletion_policy`, and this would {action} it")]
+    ProtectedNode { subject: String, action: Action },
+    #[error("the cluster is protected, and this would {action} `{subject}`\nLift that with `clouni deploy --unprotect`.")]
+    ProtectedCluster { subject: String, action: Action },
+    #[error("`{0}` has `deletion_policy: orphan`, and replacing it would delete it")]
+    Orphan(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error("these steps wait for one another: {}\nGive one of the attributes that they read a value in the template.", .0.join(", "))]
+    Cycle(Vec<String>),
+    #[error("{subject}: {source}")]
+    Value { subject: String, source: EvalError },
+    #[error(
+        "`{operation}` must run on `{machine}`, which has no address\nGive it a `public_address` (`localhost` for this machine), or deploy with a cloud's `--provider`."
+    )]
+    NoAddress { operation: String, machine: InstanceAddr },
+}

@@ -1,0 +1,95 @@
+//! Reading the values that a provider needs before anything is deployed.
+
+use crate::address::NodeName;
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::topology::{Field, Fields, Node};
+use crate::value::Value;
+
+/// A value with the place where it was written.
+#[derive(Clone, Debug)]
+pub struct Written<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+/// Reads one set of a node's fields, and reports on them in the node's name.
+pub struct Reader<'a> {
+    node: &'a NodeName,
+    fields: Option<&'a Fields>,
+    pub diagnostics: &'a mut Diagnostics,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(node: &'a Node, fields: &'a Fields, diagnostics: &'a mut Diagnostics) -> Self {
+        Self { node: &node.name, fields: Some(fields), diagnostics }
+    }
+
+    pub fn capability(node: &'a Node, name: &str, diagnostics: &'a mut Diagnostics) -> Self {
+        let fields = node.capabilities.get(name).map(|capability| &capability.properties);
+        Self { node: &node.name, fields, diagnostics }
+    }
+
+    fn written(&self) -> impl Iterator<Item = (&'a String, &'a Field)> + use<'a> {
+        self.fields.into_iter().flatten().filter(|(_, field)| !field.is_builtin_default)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.written().next().is_none()
+    }
+
+    pub fn value(&mut self, name: &str) -> Option<Written<Value>> {
+        let field = self.fields?.get(name).filter(|field| !field.is_builtin_default)?;
+        match field.value.evaluate_early() {
+            Ok(value) if value.is_known() => return Some(Written { value, span: field.span.clone() }),
+            Ok(_) => self.reject(&field.span, &format!("`{name}` must be known before the deploy"), "reads an attribute"),
+            Err(error) => self.reject(&field.span, &format!("`{name}` has no value"), &error.to_string()),
+        }
+        None
+    }
+
+    /// `expected` completes the sentence "It must be ...".
+    pub fn parsed<T>(
+        &mut self,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<Written<T>> {
+        let Written { value, span } = self.value(name)?;
+        let parsed = value.text().and_then(|text| parse(&text));
+        if parsed.is_none() {
+            self.reject(&span, &format!("`{name}` must be {expected}"), &format!("is {value}"));
+        }
+        Some(Written { value: parsed?, span })
+    }
+
+    pub fn text(&mut self, name: &str) -> Option<Written<String>> {
+        self.parsed(name, "text", |text| Some(text.into()))
+    }
+
+    /// Reports each of `names` that has a value.
+    pub fn refuse(&mut self, names: &[&str], provider: &str, help: &str) {
+        for (name, field) in self.written().filter(|(name, _)| names.contains(&name.as_str())) {
+            let message = format!("node `{}`: provider `{provider}` cannot honour `{name}`", self.node);
+            self.diagnostics.push(Diagnostic::error(message).label(&field.span, "set here").help(help));
+        }
+    }
+
+    pub fn reject(&mut self, span: &Span, problem: &str, label: &str) {
+        self.diagnostics.push(error(self.node, span, problem, label));
+    }
+}
+
+pub fn error(node: &NodeName, span: &Span, problem: &str, label: &str) -> Diagnostic {
+    Diagnostic::error(format!("node `{node}`: {problem}")).label(span, label)
+}
+
+/// Names for a message, such as "`a`, `b` and 3 more".
+pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 8;
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    match names.len() {
+        0 => "none".into(),
+        1..=SHOWN => names.join(", "),
+        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
+    }
+}

@@ -1,0 +1,148 @@
+//! From a topology to a deployment. Only the step from a Compute to a cloud's resources is Rust;
+//! what each kind of resource takes to create, find and delete is data.
+
+mod fields;
+mod hosts;
+mod metadata;
+mod nodes;
+mod openstack;
+mod operations;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+pub use metadata::renames;
+pub use nodes::lower;
+
+use crate::address::ResourceAddr;
+use crate::diagnostic::Diagnostics;
+use crate::resource::{Call, Deployment, Kinds, Listing, Listings};
+use crate::state::State;
+use crate::topology::Topology;
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Provider {
+    #[default]
+    Hosts,
+    OpenStack,
+}
+
+/// All that is data about a cloud.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Catalog {
+    /// Tells which account, project and region the credentials lead to.
+    pub account: Option<Call>,
+    /// Fields of listed objects that name their owner, each with the account's field for it.
+    pub owner_fields: BTreeMap<String, String>,
+    /// What choices are made from, beyond the kinds' own listings.
+    pub facts: Vec<Listing>,
+    pub kinds: Kinds,
+}
+
+/// What a provider chooses from, besides the template.
+pub struct Context<'a> {
+    pub state: &'a State,
+    pub listings: &'a Listings,
+    /// Unknown where `plan` would have to make a key.
+    pub public_key: Value,
+}
+
+impl Provider {
+    pub const ALL: [Self; 2] = [Self::Hosts, Self::OpenStack];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hosts => "hosts",
+            Self::OpenStack => "openstack",
+        }
+    }
+
+    pub fn is_cloud(self) -> bool {
+        self != Self::Hosts
+    }
+
+    /// The variable that names an entry of the cloud's own configuration, as `--cloud` does.
+    pub fn cloud_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Hosts => None,
+            Self::OpenStack => Some("OS_CLOUD"),
+        }
+    }
+
+    /// The cloud that the environment has credentials for, if any.
+    pub fn of_environment() -> Option<Self> {
+        ["OS_CLOUD", "OS_AUTH_URL"].iter().any(|name| std::env::var_os(name).is_some()).then_some(Self::OpenStack)
+    }
+
+    pub fn catalog(self) -> Catalog {
+        let text = match self {
+            Self::Hosts => return Catalog::default(),
+            Self::OpenStack => include_str!("openstack/catalog.yaml"),
+        };
+        serde_saphyr::from_str(text).expect("the built-in catalogs are valid")
+    }
+
+    /// Reports what the provider cannot honour, before any cloud is asked.
+    pub fn check(self, topology: &Topology, diagnostics: &mut Diagnostics) {
+        for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
+            match self.for_node(node) {
+                Self::Hosts => hosts::check(node, diagnostics),
+                Self::OpenStack => _ = openstack::Wish::read(node, diagnostics),
+            }
+        }
+    }
+
+    /// Gives each Compute its resources and tells how its instances are reached.
+    pub fn place(
+        self,
+        topology: &Topology,
+        deployment: &mut Deployment,
+        context: &Context,
+        diagnostics: &mut Diagnostics,
+    ) {
+        for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
+            match self.for_node(node) {
+                Self::Hosts => hosts::place(node, &mut deployment.nodes[&node.name], context),
+                Self::OpenStack => openstack::place(node, deployment, context, diagnostics),
+            }
+        }
+        if self == Self::OpenStack {
+            openstack::check_names(topology, deployment, diagnostics);
+        }
+    }
+
+    /// The objects that go with the one that `id` names, as the resources of an instance.
+    pub fn companions(self, primary: &ResourceAddr, id: &str, listings: &Listings) -> Vec<(ResourceAddr, String)> {
+        match self {
+            Self::Hosts => Vec::new(),
+            Self::OpenStack => openstack::companions(primary, id, listings),
+        }
+    }
+
+    fn for_node(self, node: &crate::topology::Node) -> Self {
+        if metadata::is_existing_host(node) { Self::Hosts } else { self }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this clouni has the providers `hosts` and `openstack`")]
+pub struct UnknownProvider;
+
+impl FromStr for Provider {
+    type Err = UnknownProvider;
+
+    fn from_str(name: &str) -> Result<Self, UnknownProvider> {
+        Self::ALL.into_iter().find(|provider| provider.name() == name).ok_or(UnknownProvider)
+    }
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

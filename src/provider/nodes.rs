@@ -1,0 +1,122 @@
+//! The part of a deployment that is the same on every provider: nodes, instances and software.
+
+use std::collections::HashMap;
+
+use super::fields::{Reader, error};
+use super::metadata::Metadata;
+use super::operations::Lowering;
+use super::{Provider, hosts};
+use crate::address::InstanceKey;
+use crate::artifact::Finder;
+use crate::diagnostic::Diagnostics;
+use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node};
+use crate::topology::{self, Topology};
+
+const MOST_INSTANCES: u32 = 10_000;
+
+/// Nothing but a provider, or operations of the user's own, can bring one of these about.
+const INFRASTRUCTURE: [&str; 6] = [
+    "tosca.nodes.network.Network",
+    "tosca.nodes.network.Port",
+    "tosca.nodes.Storage.BlockStorage",
+    "tosca.nodes.Storage.ObjectStorage",
+    "tosca.nodes.LoadBalancer",
+    "tosca.nodes.Container.Application",
+];
+
+pub fn is_compute(node: &topology::Node) -> bool {
+    node.lineage.is("tosca.nodes.Compute")
+}
+
+/// `stored` is the last deployment, under the present names of its nodes.
+pub fn lower(
+    topology: &Topology,
+    provider: Provider,
+    stored: &Deployment,
+    finder: &mut Finder,
+    diagnostics: &mut Diagnostics,
+) -> Deployment {
+    let mut deployment = Deployment {
+        inputs: topology.inputs.clone(),
+        outputs: topology.outputs.iter().map(|(name, o)| (name.clone(), o.value.clone())).collect(),
+        ..Deployment::default()
+    };
+    let mut escalations = HashMap::new();
+    for (name, node) in &topology.nodes {
+        let metadata = Metadata::read(node, diagnostics);
+        if node.operations.is_empty() && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind)) {
+            let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
+            let unmade = error(name, &node.span, &problem, "nothing would create this");
+            diagnostics.push(unmade.help("give it `create` and `delete` operations, or remove it"));
+        }
+        let attributes = node.attributes.iter().map(|(key, attribute)| {
+            let given = attribute.given.as_ref().map(|field| field.value.clone());
+            (key.clone(), Attribute { given, sensitive: attribute.sensitive })
+        });
+        let mut requires: Vec<_> = node.relationships.iter().map(|r| r.target.clone()).collect();
+        requires.dedup();
+        // What a Compute is hosted on only comes before it.
+        let host = node.host.clone().filter(|_| !is_compute(node));
+        let lowered = Node {
+            type_name: node.lineage.0[0].clone(),
+            origin: stored.nodes.get(name).map_or(name, |stored| &stored.origin).clone(),
+            base: name.clone(),
+            instances: instances(node, host.is_none(), &metadata, diagnostics),
+            host,
+            requires,
+            attributes: attributes.collect(),
+            resources: Vec::new(),
+            operations: Vec::new(),
+            teardown: Vec::new(),
+            on_demand: Vec::new(),
+            aliases: Vec::new(),
+            rerun: metadata.rerun,
+            deletion: metadata.deletion,
+            batch: metadata.batch,
+        };
+        escalations.insert(name, metadata.escalation);
+        deployment.nodes.insert(name.clone(), lowered);
+    }
+    deployment.rebase();
+    let has_address = |node: &topology::Node| provider.for_node(node).is_cloud() || hosts::has_address(node);
+    Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
+    deployment
+}
+
+fn instances(node: &topology::Node, is_base: bool, metadata: &Metadata, diagnostics: &mut Diagnostics) -> Vec<Instance> {
+    let count = instance_count(node, is_base, diagnostics);
+    let machine = Machine { user: metadata.ssh_user.clone(), port: metadata.ssh_port, ..Machine::default() };
+    let instance = |number| Instance {
+        key: InstanceKey(number),
+        attributes: Exprs::new(),
+        machine: is_compute(node).then(|| machine.clone()),
+    };
+    if is_base { (1..=count).map(instance).collect() } else { Vec::new() }
+}
+
+pub fn instance_count(node: &topology::Node, is_base: bool, diagnostics: &mut Diagnostics) -> u32 {
+    let scalable = node.capabilities.iter().find(|(_, c)| c.lineage.is("tosca.capabilities.Scalable"));
+    let Some((name, _)) = scalable else { return 1 };
+    let mut reader = Reader::capability(node, name, diagnostics);
+    let expected = format!("a number from 0 to {MOST_INSTANCES}");
+    let number = |text: &str| text.parse().ok().filter(|&count| count <= MOST_INSTANCES);
+    let least = reader.parsed("min_instances", &expected, number);
+    let most = reader.parsed("max_instances", "a number", |text| text.parse::<u32>().ok());
+    let Some(count) = reader.parsed("default_instances", &expected, number).or(least.clone()) else {
+        return 1;
+    };
+    let (wanted, span) = (count.value, &count.span);
+    match (least, most) {
+        (Some(least), _) if wanted < least.value => {
+            reader.reject(span, &format!("`min_instances` is {}", least.value), &format!("{wanted} are too few"));
+        }
+        (_, Some(most)) if wanted > most.value => {
+            reader.reject(span, &format!("`max_instances` is {}", most.value), &format!("{wanted} are too many"));
+        }
+        _ if wanted != 1 && !is_base => {
+            reader.reject(span, "a hosted node has one instance on each of its host's", "scale its host instead");
+        }
+        _ => {}
+    }
+    wanted
+}

@@ -1,0 +1,239 @@
+//! A deployment in terms that know neither TOSCA nor any one cloud.
+//!
+//! State keeps the last one, so these types are part of the state format.
+
+mod kind;
+mod operation;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use kind::{Call, Claim, Kind, Listing, Listings, Object, Readiness, at};
+pub use operation::{Become, Link, Operation, OperationId, Stage};
+
+use crate::address::{InstanceAddr, InstanceKey, NodeName, ResourceAddr};
+use crate::artifact::Project;
+use crate::value::{Expr, Map};
+
+pub type Exprs = IndexMap<String, Expr>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Deployment {
+    /// In template order.
+    pub nodes: IndexMap<NodeName, Node>,
+    pub inputs: Map,
+    pub outputs: Exprs,
+    pub project: Project,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub type_name: String,
+    /// Its name at its first deploy. Names in the cloud keep to it, so that a rename replaces nothing.
+    pub origin: NodeName,
+    pub host: Option<NodeName>,
+    /// The node at the bottom of its chain of hosts, which may be itself.
+    pub base: NodeName,
+    /// Only a base has any. A hosted node has one instance on each of its base's.
+    pub instances: Vec<Instance>,
+    pub requires: Vec<NodeName>,
+    pub attributes: IndexMap<String, Attribute>,
+    pub resources: Vec<Resource>,
+    /// What a deploy runs, in order. `stop` is among them, for a restart.
+    pub operations: Vec<Operation>,
+    /// What a delete runs, in order.
+    pub teardown: Vec<Operation>,
+    /// What only runs when it is called by name.
+    pub on_demand: Vec<Operation>,
+    /// Further inventory groups of its hosts.
+    pub aliases: Vec<String>,
+    pub rerun: Rerun,
+    pub deletion: Deletion,
+    /// How many instances run an operation at once; all of them if `None`.
+    pub batch: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attribute {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Expr>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sensitive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Instance {
+    pub key: InstanceKey,
+    /// These win over the node's.
+    pub attributes: Exprs,
+    pub machine: Option<Machine>,
+}
+
+/// How an instance of a Compute is reached.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    /// The first of these that has a value.
+    pub addresses: Vec<Expr>,
+    /// The resource that it is, if the cluster makes it. Otherwise its address is its identity.
+    pub server: Option<ResourceAddr>,
+    pub user: Option<String>,
+    pub port: Option<u16>,
+}
+
+/// Something in a cloud.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resource {
+    pub address: ResourceAddr,
+    pub kind: String,
+    pub properties: Exprs,
+    /// Resources that must exist first, though no property reads them.
+    pub after: Vec<ResourceAddr>,
+    /// What the provider needs in order to choose the same way next time. Never sent or compared.
+    pub notes: Map,
+    /// It stands for the node, and so waits for what the node requires.
+    pub is_primary: bool,
+}
+
+/// Which of a node's operations may run again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rerun {
+    /// A completed `create` runs again only with approval.
+    #[default]
+    Approved,
+    Changed,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deletion {
+    #[default]
+    Delete,
+    Orphan,
+    Protect,
+}
+
+impl Resource {
+    /// The resources that must exist before it.
+    pub fn needs(&self) -> BTreeSet<ResourceAddr> {
+        let mut needs = BTreeSet::from_iter(self.after.iter().cloned());
+        for property in self.properties.values() {
+            property.walk(&mut |expr| {
+                if let Expr::Resource(address, _) = expr {
+                    needs.insert(address.clone());
+                }
+            });
+        }
+        needs
+    }
+}
+
+impl Node {
+    pub fn all_operations(&self) -> impl Iterator<Item = &Operation> {
+        self.operations.iter().chain(&self.teardown).chain(&self.on_demand)
+    }
+}
+
+impl Deployment {
+    fn base_instances(&self, node: &NodeName) -> &[Instance] {
+        let base = self.nodes.get(node).and_then(|node| self.nodes.get(&node.base));
+        base.map_or(&[], |base| &base.instances)
+    }
+
+    pub fn keys(&self, node: &NodeName) -> impl Iterator<Item = &InstanceKey> + use<'_> {
+        self.base_instances(node).iter().map(|instance| &instance.key)
+    }
+
+    pub fn instances_of<'a>(&'a self, node: &'a NodeName) -> impl Iterator<Item = InstanceAddr> {
+        self.keys(node).map(|key| node.instance(key))
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = InstanceAddr> {
+        self.nodes.keys().flat_map(|node| self.instances_of(node))
+    }
+
+    /// The instance at the bottom of this one's chain of hosts.
+    pub fn base_instance(&self, address: &InstanceAddr) -> Option<&Instance> {
+        let instances = self.base_instances(&address.node);
+        let position = instances.binary_search_by(|instance| instance.key.cmp(&address.key));
+        position.ok().map(|position| &instances[position])
+    }
+
+    pub fn is_machine(&self, node: &NodeName) -> bool {
+        let first = self.nodes.get(node).and_then(|node| node.instances.first());
+        first.is_some_and(|instance| instance.machine.is_some())
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.nodes.values().flat_map(|node| &node.resources)
+    }
+
+    /// The instance of `node` that is meant when `from` names it: the one on the same machine as
+    /// `from`, else the one on the same machine as `peer`, else the first.
+    pub fn counterpart(
+        &self,
+        node: &NodeName,
+        from: Option<&InstanceAddr>,
+        peer: Option<&InstanceAddr>,
+    ) -> Option<InstanceAddr> {
+        let base = |node: &NodeName| self.nodes.get(node).map(|node| &node.base);
+        let beside = from.into_iter().chain(peer).find(|other| base(&other.node) == base(node));
+        let key = beside.map(|other| &other.key).or_else(|| self.keys(node).next())?;
+        Some(node.instance(key))
+    }
+
+    /// The given nodes, and all that they require or read, however indirectly.
+    pub fn with_needs(&self, nodes: impl IntoIterator<Item = NodeName>) -> BTreeSet<NodeName> {
+        let mut pending: Vec<_> = nodes.into_iter().collect();
+        let mut found = BTreeSet::new();
+        while let Some(name) = pending.pop() {
+            if let Some(node) = self.nodes.get(&name).filter(|_| found.insert(name.clone())) {
+                let given = node.attributes.values().flat_map(|attribute| &attribute.given);
+                let exprs = node.all_operations().flat_map(|op| op.inputs.values()).chain(given);
+                pending.extend(exprs.flat_map(Expr::attributes).map(|read| read.node.clone()));
+                pending.extend(node.requires.iter().cloned());
+            }
+        }
+        found
+    }
+
+    /// Sets each node's base from its chain of hosts.
+    pub fn rebase(&mut self) {
+        let mut known: BTreeSet<usize> = BTreeSet::new();
+        for mut at in 0..self.nodes.len() {
+            let mut chain = vec![at];
+            while !known.contains(&at)
+                && let Some(host) = self.nodes[at].host.as_ref().and_then(|host| self.nodes.get_index_of(host))
+            {
+                at = host;
+                chain.push(at);
+            }
+            let (name, last) = self.nodes.get_index(at).expect("it is one of the positions");
+            let base = if known.contains(&at) { &last.base } else { name }.clone();
+            chain.iter().for_each(|&link| self.nodes[link].base = base.clone());
+            known.extend(chain);
+        }
+    }
+
+    /// Calls `visit` on each expression.
+    pub fn exprs_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        self.outputs.values_mut().for_each(&mut *visit);
+        for node in self.nodes.values_mut() {
+            let given = node.attributes.values_mut().flat_map(|attribute| &mut attribute.given);
+            let lists = [&mut node.operations, &mut node.teardown, &mut node.on_demand];
+            let inputs = lists.into_iter().flatten().flat_map(|op| op.inputs.values_mut());
+            let properties = node.resources.iter_mut().flat_map(|r| r.properties.values_mut());
+            given.chain(inputs).chain(properties).for_each(&mut *visit);
+            for instance in &mut node.instances {
+                let addresses = instance.machine.iter_mut().flat_map(|m| &mut m.addresses);
+                instance.attributes.values_mut().chain(addresses).for_each(&mut *visit);
+            }
+        }
+    }
+}
+
+/// Resource kinds, by the name of their TOSCA type.
+pub type Kinds = BTreeMap<String, Kind>;
