@@ -3,5 +3,6 @@
 pub mod address;
 pub mod assets;
 pub mod diagnostic;
+pub mod runtime;
 pub mod topology;
 pub mod value;

@@ -1,0 +1,25 @@
+//! Asks a runtime what it can really import.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Runtime, RuntimeError, command};
+
+/// The version of each part, or `None` where it is missing or does not import.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Inspection {
+    pub python: Option<String>,
+    pub ansible_core: Option<String>,
+    /// The `openstack.cloud` collection.
+    pub openstack_cloud: Option<String>,
+    pub openstacksdk: Option<String>,
+}
+
+impl Runtime {
+    pub fn inspect(&self) -> Result<Inspection, RuntimeError> {
+        let broken = |cause| RuntimeError::Broken { root: self.root.clone(), cause };
+        let mut python = command::python(&self.python());
+        python.args(["-c", include_str!("versions.py")]);
+        let answer = command::run(&mut python).map_err(|failure| broken(failure.into()))?;
+        serde_json::from_slice(&answer).map_err(|cause| broken(cause.into()))
+    }
+}

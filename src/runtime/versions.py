@@ -1,0 +1,36 @@
+"""Print the versions of the runtime's parts as JSON, with null for each that does not import."""
+
+import json
+import platform
+from collections.abc import Callable
+from importlib import import_module, metadata
+from pathlib import Path
+
+
+def ansible_core() -> str:
+    import_module("ansible.cli.playbook")
+    return metadata.version("ansible-core")
+
+
+def openstack_cloud() -> str:
+    # Through Ansible's loader, as a collection of the user's takes precedence over the bundle's.
+    import_module("ansible.plugins.loader").init_plugin_loader()
+    import_module("ansible_collections.openstack.cloud.plugins.module_utils.openstack")
+    folder = Path(import_module("ansible_collections.openstack.cloud").__path__[0])
+    return str(json.loads((folder / "MANIFEST.json").read_bytes())["collection_info"]["version"])
+
+
+def openstacksdk() -> str:
+    import_module("openstack")
+    return metadata.version("openstacksdk")
+
+
+def attempt(version: Callable[[], str]) -> str | None:
+    try:
+        return version()
+    except (Exception, SystemExit):  # Ansible exits when it dislikes its surroundings.
+        return None
+
+
+versions = {part.__name__: attempt(part) for part in (ansible_core, openstack_cloud, openstacksdk)}
+print(json.dumps({"python": platform.python_version(), **versions}))
