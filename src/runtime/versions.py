@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -26,10 +27,9 @@ def openstacksdk() -> str:
 
 
 def attempt(version: Callable[[], str]) -> str | None:
-    try:
+    with suppress(Exception, SystemExit):  # Ansible exits when it dislikes its surroundings.
         return version()
-    except (Exception, SystemExit):  # Ansible exits when it dislikes its surroundings.
-        return None
+    return None
 
 
 versions = {part.__name__: attempt(part) for part in (ansible_core, openstack_cloud, openstacksdk)}

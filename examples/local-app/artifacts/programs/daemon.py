@@ -65,7 +65,7 @@ def start(routes: Routes, check: bool) -> Json:
 def serve(server: Server) -> NoReturn:
     os.setsid()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with open(os.devnull) as nothing, open("service.log", "a") as log:
+    with Path(os.devnull).open() as nothing, Path("service.log").open("a") as log:
         for descriptor, file in enumerate((nothing, log, log)):
             os.dup2(file.fileno(), descriptor)
     server.timeout = 1

@@ -40,7 +40,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send("text/html; charset=utf-8", reply)
         return self.send("application/json", json.dumps(reply))
 
-    do_GET = do_POST = answer
+    do_GET = do_POST = answer  # http.server looks these names up.
 
     def send(self, content_type: str, body: str) -> None:
         self.send_response(HTTPStatus.OK)

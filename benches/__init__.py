@@ -1,0 +1,1 @@
+"""Measures clouni beside its peers. `benches/run` is the way in."""

@@ -1,0 +1,66 @@
+"""Many small operations on this machine, where Ansible's fixed costs are all there is."""
+
+from functools import partial
+from pathlib import Path
+
+from .. import tools
+from ..command import Command
+from ..model import Case, Figures
+from ..paths import RUNTIME_BIN
+from ..workload import Workload
+
+NODES = 24
+
+
+def _deploy(folder: Path, work: Workload, runner: str) -> Command:
+    template = work.template_for_clouni(folder)
+    return tools.clouni(folder, "deploy", "-t", template, "-c", "bench", "--runner", runner)
+
+
+def _timed(command: Command, work: Workload) -> Figures:
+    seconds = command.seconds()
+    work.check_here()
+    return {"deploy, s": seconds}
+
+
+def clouni(folder: Path, runner: str = "warm", chained: bool = False) -> Figures:
+    work = Workload(folder / "work", NODES, chained=chained)
+    return _timed(_deploy(folder, work, runner), work)
+
+
+def clouni_and_its_memory(folder: Path) -> Figures:
+    sampled = folder / "sampled"
+    sampled.mkdir()
+    work = Workload(sampled / "work", NODES)
+    megabytes = _deploy(sampled, work, "warm").peak_megabytes()
+    work.check_here()
+    return {**clouni(folder), "peak PSS, MB": megabytes}
+
+
+def xopera(folder: Path) -> Figures:
+    work = Workload(folder / "work", NODES)
+    template = work.template_for_xopera(folder)
+    return _timed(tools.xopera(folder, "deploy", "--workers", "4", template.name), work)
+
+
+def mitogen(folder: Path) -> Figures:
+    """A playbook runs its tasks in order, so it is the same for a chain."""
+    work = Workload(folder / "work", NODES)
+    here = ["-i", "localhost,", "-c", "local"]
+    python = f"ansible_python_interpreter='{RUNTIME_BIN / 'python'}'"
+    return _timed(tools.mitogen(folder, *here, "-e", python, work.playbook(folder)), work)
+
+
+INDEPENDENT = Case(
+    f"{NODES} independent nodes of five small tasks, on this machine",
+    {
+        "clouni": clouni_and_its_memory,
+        "plain": partial(clouni, runner="plain"),
+        "xopera": xopera,
+        "mitogen": mitogen,
+    },
+)
+CHAIN = Case(
+    f"{NODES} such nodes, each of which needs the one before",
+    {"clouni": partial(clouni, chained=True), "mitogen": mitogen},
+)
