@@ -24,7 +24,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let row = |run: Run| {
         [
             run.number.to_string(),
-            run.started.to_zoned(zone.clone()).strftime("%F %T").to_string(),
+            run.started.to_zoned_datetime(zone.clone()).strftime("%F %T").to_string(),
             run.command,
             run.exit_status.map(|status| status.to_string()).unwrap_or_default(),
             run.changes.to_string(),

@@ -105,7 +105,7 @@ impl Viewpoint<'_> {
         let own = deployment.base_instance(instance).filter(|_| node.host.is_none());
         let given = own.and_then(|own| own.attributes.get(name));
         match given.or_else(|| node.attributes.get(name)?.given.as_ref()) {
-            Some(given) => given.evaluate(&Self { from: Some(instance), ..*self }),
+            Some(given) => given.evaluate(&Viewpoint { from: Some(instance), ..*self }),
             None if name == "tosca_id" => Ok(instance.key.default_id(&node.origin).into()),
             // Whoever reads it has waited for the node. A changing value would only cause reruns.
             None if name == "state" => Ok("started".into()),
