@@ -4,4 +4,6 @@ pub mod address;
 pub mod assets;
 pub mod diagnostic;
 pub mod topology;
+pub mod tosca;
 pub mod value;
+pub mod yaml;

@@ -1,0 +1,233 @@
+//! Checks that workflows and triggers name steps, operations and attributes that exist.
+
+use super::Checker;
+use crate::diagnostic::Diagnostic;
+use crate::tosca::graph::{Owner, cycles};
+use crate::tosca::path::Member;
+use crate::tosca::report::{quoted_list, unknown};
+use crate::tosca::service::PropertyFilter;
+use crate::tosca::term::Term;
+use crate::tosca::types::{ANY, Properties, names};
+use crate::tosca::typing::{Place, typed_member};
+use crate::tosca::workflow::{Activity, Clause, Step, Workflow};
+use crate::yaml::Name;
+
+/// 3.4.1.
+const STATES: [&str; 11] = [
+    "initial",
+    "creating",
+    "created",
+    "configuring",
+    "configured",
+    "starting",
+    "started",
+    "stopping",
+    "deleting",
+    "deleted",
+    "error",
+];
+
+impl Checker<'_, '_> {
+    pub(super) fn check_workflows(&mut self) {
+        let workflows = &self.service.workflows;
+        for workflow in workflows.values() {
+            self.workflow_inputs = Some(&workflow.inputs);
+            for (subject, condition) in &workflow.preconditions {
+                for owner in self.graph.subject_owners(0, subject) {
+                    self.check_clauses(condition, owner);
+                }
+            }
+            workflow.steps.values().for_each(|step| self.check_step(step, workflow));
+            self.check_step_order(workflow);
+        }
+        self.workflow_inputs = None;
+        let inlined = workflows.values().enumerate().flat_map(|(at, workflow)| {
+            let activities = workflow.steps.values().flat_map(|step| &step.activities);
+            activities.filter_map(move |activity| match activity {
+                Activity::Inline { workflow, .. } => {
+                    Some((at, workflows.get_index_of(&**workflow)?))
+                }
+                _ => None,
+            })
+        });
+        for cycle in cycles(workflows.len(), inlined) {
+            let members: Vec<&Name> = cycle.iter().map(|&at| &workflows[at].name).collect();
+            let message =
+                format!("workflows inline each other in a cycle: {}", quoted_list(&members));
+            self.report.error(&members[0].span, message, "this would never end");
+        }
+    }
+
+    fn check_step(&mut self, step: &Step, workflow: &Workflow) {
+        for next in step.on_success.iter().chain(&step.on_failure) {
+            if !workflow.steps.contains_key(&**next) {
+                let message = format!("workflow `{}` has no step `{next}`", workflow.name);
+                self.report.unknown(next, message, names(&workflow.steps));
+            }
+        }
+        let owners = self.graph.subject_owners(0, &step.subject);
+        for &owner in &owners {
+            self.check_clauses(&step.filter, owner);
+            step.operation_host.iter().for_each(|host| self.check_operation_host(host, owner));
+        }
+        for activity in &step.activities {
+            for error in self.check_activity(activity, &owners, true) {
+                self.report.push(error);
+            }
+        }
+    }
+
+    fn check_step_order(&mut self, Workflow { name, steps, .. }: &Workflow) {
+        let links = steps.values().enumerate().flat_map(|(at, step)| {
+            let next = step.on_success.iter().chain(&step.on_failure);
+            next.filter_map(move |next| Some((at, steps.get_index_of(&**next)?)))
+        });
+        for cycle in cycles(steps.len(), links) {
+            let members: Vec<&Name> = cycle.iter().map(|&at| &steps[at].name).collect();
+            let message =
+                format!("steps of workflow `{name}` form a cycle: {}", quoted_list(&members));
+            self.report.error(&members[0].span, message, "this step waits for itself");
+        }
+    }
+
+    /// Returns the names that mean nothing. An operation must exist on `every` owner, or on one.
+    fn check_activity(
+        &mut self,
+        activity: &Activity,
+        owners: &[Owner],
+        every: bool,
+    ) -> Vec<Diagnostic> {
+        let workflows = &self.service.workflows;
+        match activity {
+            Activity::SetState(state) if !STATES.contains(&&**state) => {
+                let warning =
+                    Diagnostic::warning(format!("`{state}` is not one of TOSCA's node states"));
+                self.report
+                    .departure(warning.label(&state.span, "unknown state").suggest(state, STATES));
+            }
+            Activity::SetState(_) => {}
+            Activity::Delegate { inputs, .. } => {
+                self.check_inputs(inputs, &Properties::new(), owners)
+            }
+            Activity::Inline { workflow, inputs } => {
+                let Some(inlined) = workflows.get(&**workflow) else {
+                    return vec![unknown(
+                        workflow,
+                        format!("unknown workflow `{workflow}`"),
+                        names(workflows),
+                    )];
+                };
+                for (name, _) in
+                    inputs.iter().filter(|(name, _)| !inlined.inputs.contains_key(&**name))
+                {
+                    let message = format!("workflow `{workflow}` has no input `{name}`");
+                    self.report.unknown(name, message, names(&inlined.inputs));
+                }
+                self.check_inputs(inputs, &inlined.inputs, owners);
+            }
+            Activity::CallOperation { operation, inputs } => {
+                let check = |&owner: &Owner| self.check_call(operation, inputs, owner);
+                let errors: Vec<Diagnostic> = owners.iter().filter_map(check).collect();
+                if every || errors.len() == owners.len() {
+                    return errors;
+                }
+            }
+        }
+        Vec::new()
+    }
+
+    fn check_call(
+        &mut self,
+        name: &Name,
+        inputs: &[(Name, Term)],
+        owner: Owner,
+    ) -> Option<Diagnostic> {
+        let entity = self.graph.entity(owner)?;
+        let interfaces = &entity.members.interfaces;
+        if let Some((interface, operation)) = entity.operation(name, self.graph.types) {
+            let interface = &interfaces[interface];
+            self.check_inputs(
+                inputs,
+                &interface.inputs_of(&interface.operations[operation]),
+                &[owner],
+            );
+            return None;
+        }
+        if entity.members.incomplete || interfaces.values().any(|interface| interface.incomplete) {
+            return None;
+        }
+        let known: Vec<String> = interfaces
+            .iter()
+            .flat_map(|(prefix, it)| {
+                names(&it.operations).map(move |name| format!("{prefix}.{name}"))
+            })
+            .collect();
+        let message = format!("{} has no operation `{name}`", self.graph.describe(owner));
+        Some(unknown(name, message, known.iter().map(String::as_str)))
+    }
+
+    fn check_inputs(&mut self, inputs: &[(Name, Term)], declared: &Properties, owners: &[Owner]) {
+        for &owner in owners {
+            self.site = owner;
+            for (name, term) in inputs {
+                let subject = format!("input `{name}` of an activity");
+                match declared.get(&**name) {
+                    Some(input) => {
+                        _ = typed_member(self, term, name, input, Place::new(&subject, &ANY))
+                    }
+                    None => self.check_term(term, &subject),
+                }
+            }
+        }
+    }
+
+    fn check_clauses(&mut self, clauses: &[Clause], owner: Owner) {
+        for clause in clauses {
+            match clause {
+                Clause::And(parts) | Clause::Or(parts) | Clause::Not(parts) => {
+                    self.check_clauses(parts, owner)
+                }
+                Clause::Assert(assertion) => self.check_assertion(assertion, owner),
+            }
+        }
+    }
+
+    fn check_assertion(
+        &mut self,
+        PropertyFilter { name, constraints }: &PropertyFilter,
+        owner: Owner,
+    ) {
+        self.site = owner;
+        if let Err(miss) = self.graph.find_own(owner, name, Member::Attribute) {
+            self.report_miss(miss);
+        }
+        for operand in constraints.iter().flat_map(|constraint| &constraint.operands) {
+            self.check_term(operand, "a condition");
+        }
+    }
+
+    /// A trigger's condition may be about the event, so its names are not checked.
+    pub(super) fn check_triggers(&mut self) {
+        for policy in self.service.policies.values() {
+            for trigger in policy.triggers.values() {
+                if let Some(filter) = &trigger.target_filter
+                    && filter.node_type.is_none()
+                    && !self.service.nodes.contains_key(&*filter.node)
+                {
+                    let message = format!("unknown node or node type `{}`", filter.node);
+                    self.report.departure(unknown(
+                        &filter.node,
+                        message,
+                        names(&self.service.nodes),
+                    ));
+                }
+                let owners = self.graph.trigger_owners(0, policy, trigger);
+                for activity in &trigger.action {
+                    for error in self.check_activity(activity, &owners, false) {
+                        self.report.departure(error);
+                    }
+                }
+            }
+        }
+    }
+}

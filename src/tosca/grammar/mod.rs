@@ -1,0 +1,116 @@
+//! Reads the grammar of TOSCA Simple Profile 1.0 to 1.3 into the model.
+//!
+//! Each version nearly contains the one before, and Clouni's 1.0 templates use later keys, so
+//! there is one reader for all four. After a mistake it goes on with the likeliest meaning, or
+//! marks the spot as reported, so that one mistake makes one error.
+
+mod artifact;
+mod fields;
+mod files;
+mod filter;
+mod function;
+mod interface;
+mod namespace;
+mod node;
+mod policy;
+mod property;
+mod requirement;
+mod service;
+mod substitution;
+mod type_definition;
+mod workflow;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use files::File;
+
+use super::project::Project;
+use super::report::Report;
+use super::service::Service;
+use super::types::{Key, Origin, Property, Types};
+use crate::diagnostic::Diagnostic;
+
+/// All that a template's files say.
+pub struct Definitions {
+    pub types: Types,
+    pub service: Service,
+    /// The imported services that have `substitution_mappings`.
+    pub substitutes: Vec<Service>,
+    /// They can be checked only once every data type is known.
+    pub defaults: Vec<DefaultValue>,
+}
+
+/// A definition that comes with a value.
+pub struct DefaultValue {
+    pub subject: String,
+    pub name: Key,
+    pub definition: Arc<Property>,
+}
+
+/// The positions in [`Reader::files`] of the normative types and of the template itself.
+const BUILTIN: usize = 0;
+const ENTRY: usize = 1;
+
+struct Reader<'r> {
+    project: &'r Project,
+    report: &'r mut Report,
+    types: Types,
+    files: Vec<File>,
+    /// The file that is being read.
+    current: usize,
+    /// An import or a section could not be read, so an unknown type is no new mistake.
+    types_are_missing: bool,
+    defaults: Vec<DefaultValue>,
+}
+
+pub fn read(path: &Path, project: &Project, report: &mut Report) -> Option<Definitions> {
+    let mut reader = Reader {
+        project,
+        report,
+        types: Types::default(),
+        files: Vec::new(),
+        current: BUILTIN,
+        types_are_missing: false,
+        defaults: Vec::new(),
+    };
+    reader.read_files(path)?;
+    reader.read_types();
+    let (service, substitutes) = reader.read_services();
+    Some(Definitions { types: reader.types, service, substitutes, defaults: reader.defaults })
+}
+
+impl Reader<'_> {
+    fn file(&self) -> &File {
+        &self.files[self.current]
+    }
+
+    /// The origin of what a type in the current file says.
+    fn type_origin(&self) -> Origin {
+        if self.current == BUILTIN { Origin::Builtin } else { Origin::Type }
+    }
+
+    /// An import brings types (3.10.3.8). Its nodes count only as a substitute or, as in xOpera,
+    /// for a template that has no topology of its own.
+    fn read_services(&mut self) -> (Service, Vec<Service>) {
+        let mut main = None;
+        let mut substitutes = Vec::new();
+        for file in ENTRY..self.files.len() {
+            self.current = file;
+            let Some(topology) = self.file().sections.get("topology_template").cloned() else {
+                continue;
+            };
+            if file != ENTRY && topology.get("substitution_mappings").is_some() {
+                substitutes.push(self.service(&topology));
+            } else if main.is_none() {
+                main = Some(self.service(&topology));
+            } else {
+                let warning = Diagnostic::warning("the topology of an imported file is not used")
+                    .label(&topology.span, "only this file's types are imported")
+                    .help("give it `substitution_mappings` to use it in place of a node");
+                self.report.push(warning);
+            }
+        }
+        (main.unwrap_or_default(), substitutes)
+    }
+}
