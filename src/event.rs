@@ -27,7 +27,10 @@ pub enum Event {
         step: StepName,
     },
     /// The task that a step is on, or what it waits for.
-    Progress { step: u32, doing: String },
+    Progress {
+        step: u32,
+        doing: String,
+    },
     Finished {
         #[serde(flatten)]
         step: StepName,
@@ -39,10 +42,17 @@ pub enum Event {
         rerun: Option<String>,
     },
     /// Nodes whose remaining steps cannot run, as a step that they wait for failed.
-    Skipped { nodes: Vec<NodeName>, because: NodeName },
-    Warning { message: String },
+    Skipped {
+        nodes: Vec<NodeName>,
+        because: NodeName,
+    },
+    Warning {
+        message: String,
+    },
     /// No step will start any more. `now` stops the running ones too.
-    Stopping { now: bool },
+    Stopping {
+        now: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

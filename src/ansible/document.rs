@@ -25,8 +25,12 @@ impl Yaml {
 
     pub fn data(value: &Value, secrets: &mut SecretStore) -> Self {
         match value {
-            Value::List(items) => Self::List(items.iter().map(|item| Self::data(item, secrets)).collect()),
-            Value::Map(entries) => Self::map(entries.iter().map(|(key, item)| (key, Self::data(item, secrets)))),
+            Value::List(items) => {
+                Self::List(items.iter().map(|item| Self::data(item, secrets)).collect())
+            }
+            Value::Map(entries) => {
+                Self::map(entries.iter().map(|(key, item)| (key, Self::data(item, secrets))))
+            }
             Value::Secret(secret) => {
                 let name = format!("secret{}", secrets.len() + 1);
                 secrets.insert(name.clone(), secret.to_json());
@@ -56,13 +60,19 @@ impl Serialize for Yaml {
         match self {
             // Ansible resolves a tagged scalar's type afresh, so `!unsafe "22.10"` would be a number.
             // Text with none of Jinja's marks is safe untagged.
-            Self::Scalar(Value::String(text)) if ["{{", "{%", "{#", "#jinja2:"].iter().any(|mark| text.contains(mark)) => {
+            Self::Scalar(Value::String(text))
+                if ["{{", "{%", "{#", "#jinja2:"].iter().any(|mark| text.contains(mark)) =>
+            {
                 Tagged(DoubleQuoted(text), Some("!unsafe".into())).serialize(serializer)
             }
-            Self::Scalar(Value::String(text)) | Self::Template(text) => DoubleQuoted(text).serialize(serializer),
+            Self::Scalar(Value::String(text)) | Self::Template(text) => {
+                DoubleQuoted(text).serialize(serializer)
+            }
             Self::Scalar(scalar) => scalar.to_json().serialize(serializer),
             Self::List(items) => serializer.collect_seq(items),
-            Self::Map(entries) => serializer.collect_map(entries.iter().map(|(key, value)| (key, value))),
+            Self::Map(entries) => {
+                serializer.collect_map(entries.iter().map(|(key, value)| (key, value)))
+            }
         }
     }
 }

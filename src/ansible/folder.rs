@@ -59,7 +59,8 @@ impl Folder<'_> {
             arguments.extend(["-i".into(), cluster.display().to_string()]);
         }
         let own = playbook.targets.iter().map(|target| {
-            let variables = target.host.as_ref().map(|host| host.all_variables()).unwrap_or_default();
+            let variables =
+                target.host.as_ref().map(|host| host.all_variables()).unwrap_or_default();
             (&target.name, Yaml::data(&Value::Map(variables), &mut Default::default()))
         });
         self.put("inventory.yml", &group(Yaml::map(own)))?;
@@ -72,7 +73,10 @@ impl Folder<'_> {
         arguments.push("playbook.yml".into());
         let rerun = self.launch.by_hand(&self.path, &arguments);
         let header = format!("# To run it by hand:\n#   {}\n", rerun.replace('\n', "\n#"));
-        write_private(&self.path.join("playbook.yml"), header + &Yaml::List(playbook.plays).text())?;
+        write_private(
+            &self.path.join("playbook.yml"),
+            header + &Yaml::List(playbook.plays).text(),
+        )?;
 
         // The sockets go with the run, so a rerun by hand must not be told of them.
         let sockets = playbook.targets.iter().filter_map(|target| {
@@ -82,7 +86,10 @@ impl Folder<'_> {
         let sockets: Vec<_> = sockets.collect();
         if !sockets.is_empty() {
             self.put("connections.yml", &group(Yaml::Map(sockets)))?;
-            arguments.splice(arguments.len() - 1..arguments.len() - 1, ["-i", "connections.yml"].map(String::from));
+            arguments.splice(
+                arguments.len() - 1..arguments.len() - 1,
+                ["-i", "connections.yml"].map(String::from),
+            );
         }
         // Ansible's own default would take a large play five hosts at a time.
         if playbook.targets.len() > 5 {
@@ -101,20 +108,25 @@ impl Folder<'_> {
         let assets = &self.launch.assets;
         symlink(assets.callback_plugins(), self.path.join("callback_plugins"))?;
         let project = self.sources.project.as_deref();
-        for (name, folder) in project.iter().flat_map(|root| PROJECT_FOLDERS.map(|name| (name, root.join(name)))) {
+        for (name, folder) in
+            project.iter().flat_map(|root| PROJECT_FOLDERS.map(|name| (name, root.join(name))))
+        {
             let folder = self.sources.path(&folder);
             if folder.is_dir() {
                 symlink(folder, self.path.join(name))?;
             }
         }
-        let Some(Ok(theirs)) = project.map(|root| root.join("collections/ansible_collections").read_dir()) else {
+        let Some(Ok(theirs)) =
+            project.map(|root| root.join("collections/ansible_collections").read_dir())
+        else {
             return symlink(assets.collections(), self.path.join("collections"));
         };
         let merged = self.path.join("collections/ansible_collections");
         create_private_dir(&merged)?;
         symlink(assets.collections().join("ansible_collections/clouni"), merged.join("clouni"))?;
         let mut namespaces = theirs.flatten().filter(|namespace| namespace.file_name() != "clouni");
-        namespaces.try_for_each(|namespace| symlink(namespace.path(), merged.join(namespace.file_name())))
+        namespaces
+            .try_for_each(|namespace| symlink(namespace.path(), merged.join(namespace.file_name())))
     }
 }
 

@@ -16,7 +16,10 @@ pub const OPERATION_GROUP: &str = "opera";
 pub enum Reach {
     /// Modules run under this Python; if it is `None`, under that of whichever Ansible is used.
     Local(Option<PathBuf>),
-    Ssh { login: Login, config: PathBuf },
+    Ssh {
+        login: Login,
+        config: PathBuf,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,14 +38,20 @@ impl Host {
     pub(super) fn all_variables(&self) -> Map {
         let text = |path: &Path| path.display().to_string();
         let mut variables = Map::new();
-        let mut set = |name: &str, value: Option<Value>| variables.extend(value.map(|value| (name.into(), value)));
+        let mut set = |name: &str, value: Option<Value>| {
+            variables.extend(value.map(|value| (name.into(), value)))
+        };
         match &self.reach {
             Reach::Local(python) => {
                 set("ansible_connection", Some("local".into()));
-                set("ansible_python_interpreter", python.as_deref().map(|python| text(python).into()));
+                set(
+                    "ansible_python_interpreter",
+                    python.as_deref().map(|python| text(python).into()),
+                );
             }
             Reach::Ssh { login, config } => {
-                let config = shlex::try_quote(&text(config)).expect("a path holds no NUL").into_owned();
+                let config =
+                    shlex::try_quote(&text(config)).expect("a path holds no NUL").into_owned();
                 set("ansible_host", Some(login.address.as_str().into()));
                 set("ansible_user", login.user.as_deref().map(Value::from));
                 set("ansible_port", login.port.map(|port| Value::Integer(port.into())));
@@ -63,10 +72,17 @@ impl Inventory {
     }
 
     pub fn yaml(&self) -> String {
-        let variables = |host: &Host| Yaml::data(&Value::Map(host.all_variables()), &mut Default::default());
+        let variables =
+            |host: &Host| Yaml::data(&Value::Map(host.all_variables()), &mut Default::default());
         let hosts = Yaml::map(self.hosts.iter().map(|(name, host)| (name, variables(host))));
         let groups = self.groups.iter().map(|(name, members)| {
-            (name, Yaml::map([("hosts", Yaml::map(members.iter().map(|host| (host, Yaml::Map(Vec::new())))))]))
+            (
+                name,
+                Yaml::map([(
+                    "hosts",
+                    Yaml::map(members.iter().map(|host| (host, Yaml::Map(Vec::new())))),
+                )]),
+            )
         });
         Yaml::map([("all", Yaml::map([("hosts", hosts), ("children", Yaml::map(groups))]))]).text()
     }
@@ -74,7 +90,8 @@ impl Inventory {
     /// What an inventory script prints for `--list`.
     pub fn script_json(&self) -> serde_json::Value {
         let variables = |host: &Host| Value::Map(host.all_variables()).to_masked_json();
-        let hosts: serde_json::Map<_, _> = self.hosts.iter().map(|(name, h)| (name.clone(), variables(h))).collect();
+        let hosts: serde_json::Map<_, _> =
+            self.hosts.iter().map(|(name, h)| (name.clone(), variables(h))).collect();
         let mut list = json!({"_meta": {"hostvars": hosts}});
         for (name, members) in &self.groups {
             list[name] = json!({"hosts": members});

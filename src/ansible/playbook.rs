@@ -62,12 +62,24 @@ impl Playbook {
         playbook
     }
 
-    pub fn of_operation(title: &str, operation: &Operation, targets: Vec<Target>, sources: &Sources) -> Self {
+    pub fn of_operation(
+        title: &str,
+        operation: &Operation,
+        targets: Vec<Target>,
+        sources: &Sources,
+    ) -> Self {
         let mut playbook = Self::new(targets);
         playbook.staged = operation.staged.iter().map(|file| sources.path(&file.path)).collect();
         let copies = operation.staged.iter().filter_map(|file| {
-            let places = [("src", sources.text(&file.path).into()), ("dest", file.deploy_path.as_deref()?.into())];
-            Some(Yaml::Map(task("Copy an artifact to its `deploy_path`", "ansible.builtin.copy", Yaml::map(places))))
+            let places = [
+                ("src", sources.text(&file.path).into()),
+                ("dest", file.deploy_path.as_deref()?.into()),
+            ];
+            Some(Yaml::Map(task(
+                "Copy an artifact to its `deploy_path`",
+                "ansible.builtin.copy",
+                Yaml::map(places),
+            )))
         });
         let mut tasks: Vec<_> = copies.collect();
         for artifact in &operation.artifacts {
@@ -76,10 +88,16 @@ impl Playbook {
                 continue;
             }
             playbook.add_play(title, operation, std::mem::take(&mut tasks));
-            playbook.plays.push(Yaml::map([("ansible.builtin.import_playbook", sources.text(&artifact.path).into())]));
+            playbook.plays.push(Yaml::map([(
+                "ansible.builtin.import_playbook",
+                sources.text(&artifact.path).into(),
+            )]));
             playbook.extra_variables = Some(playbook.variables());
             let escalation = operation.escalation.iter();
-            let user = escalation.clone().flat_map(|e| &e.user).map(|user| format!("--become-user={user}"));
+            let user = escalation
+                .clone()
+                .flat_map(|e| &e.user)
+                .map(|user| format!("--become-user={user}"));
             playbook.options = escalation.map(|_| "--become".into()).chain(user).collect();
         }
         playbook.add_play(title, operation, tasks);
@@ -108,12 +126,19 @@ impl Playbook {
             }
             Form::Script => {
                 let by_host = self.by_host();
-                let files = Yaml::List(self.staged.iter().map(|file| file.display().to_string().into()).collect());
+                let files = Yaml::List(
+                    self.staged.iter().map(|file| file.display().to_string().into()).collect(),
+                );
                 let own = Yaml::Template(format!("{{{{ {INPUTS_BY_HOST}[inventory_hostname] }}}}"));
-                let arguments = Yaml::map([("src", path.into()), ("variables", own), ("files", files)]);
+                let arguments =
+                    Yaml::map([("src", path.into()), ("variables", own), ("files", files)]);
                 ("clouni.clouni.script", arguments, Yaml::map([(INPUTS_BY_HOST, by_host)]))
             }
-            _ => ("ansible.builtin.include_tasks", Yaml::map([("file", path.into())]), self.variables()),
+            _ => (
+                "ansible.builtin.include_tasks",
+                Yaml::map([("file", path.into())]),
+                self.variables(),
+            ),
         };
         let mut task = task(&artifact.name, module, arguments);
         task.push(("vars".into(), variables));
@@ -122,20 +147,34 @@ impl Playbook {
 
     fn by_host(&mut self) -> Yaml {
         let inputs = |target: &Target| Value::Map(target.inputs.clone());
-        Yaml::map(self.targets.iter().map(|target| (&target.name, Yaml::data(&inputs(target), &mut self.secrets))))
+        Yaml::map(
+            self.targets
+                .iter()
+                .map(|target| (&target.name, Yaml::data(&inputs(target), &mut self.secrets))),
+        )
     }
 
     /// An input that differs between the hosts is looked up by host. Others get the first's.
     fn variables(&mut self) -> Yaml {
-        let names: IndexSet<_> = self.targets.iter().flat_map(|target| target.inputs.keys()).collect();
+        let names: IndexSet<_> =
+            self.targets.iter().flat_map(|target| target.inputs.keys()).collect();
         let first = &self.targets[0];
         let (mut variables, mut differ) = (Vec::new(), false);
         for name in names {
-            let shared = first.inputs.get(name).filter(|&v| self.targets.iter().all(|t| t.inputs.get(name) == Some(v)));
+            let shared = first
+                .inputs
+                .get(name)
+                .filter(|&v| self.targets.iter().all(|t| t.inputs.get(name) == Some(v)));
             differ |= shared.is_none();
-            let own = format!("{INPUTS_BY_HOST}.get(inventory_hostname, {INPUTS_BY_HOST}['{}'])", first.name);
+            let own = format!(
+                "{INPUTS_BY_HOST}.get(inventory_hostname, {INPUTS_BY_HOST}['{}'])",
+                first.name
+            );
             let looked_up = Yaml::Template(format!("{{{{ {own}['{name}'] }}}}"));
-            variables.push((name.clone(), shared.map_or(looked_up, |value| Yaml::data(value, &mut self.secrets))));
+            variables.push((
+                name.clone(),
+                shared.map_or(looked_up, |value| Yaml::data(value, &mut self.secrets)),
+            ));
         }
         if differ {
             variables.push((INPUTS_BY_HOST.into(), self.by_host()));

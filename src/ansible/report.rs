@@ -45,7 +45,8 @@ impl Report {
     pub fn succeeded_on(&self, host: &str, targets: &[&str]) -> bool {
         let is_bad = |report: &HostReport| report.failed || report.unreachable;
         let mut bad = self.hosts.iter().filter(|(_, report)| is_bad(report)).peekable();
-        let only_siblings = bad.peek().is_some() && bad.all(|(name, _)| targets.contains(&name.as_str()));
+        let only_siblings =
+            bad.peek().is_some() && bad.all(|(name, _)| targets.contains(&name.as_str()));
         let own = self.hosts.get(host).is_some_and(|report| report.finished && !is_bad(report));
         self.error.is_none() && (self.status == 0 || (only_siblings && own))
     }

@@ -63,14 +63,21 @@ enum Request<'a> {
         #[serde(flatten)]
         job: &'a Job,
     },
-    Cancel { id: u64 },
+    Cancel {
+        id: u64,
+    },
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Message {
-    Ready { note: Option<String> },
-    Task { id: u64, name: String },
+    Ready {
+        note: Option<String>,
+    },
+    Task {
+        id: u64,
+        name: String,
+    },
     Finished {
         id: u64,
         #[serde(flatten)]
@@ -110,7 +117,8 @@ impl Launch {
     /// The shell command that runs a step's playbook with stock Ansible.
     pub(super) fn by_hand(&self, folder: &Path, arguments: &[String]) -> String {
         let quote = |word: &str| shlex::try_quote(word).map(String::from).unwrap_or_default();
-        let settings = self.environment.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        let settings =
+            self.environment.iter().map(|(name, value)| format!("{name}={}", quote(value)));
         let program = self.runtime.program("ansible-playbook").display().to_string();
         let command = [&program].into_iter().chain(arguments).map(|word| quote(word));
         let words: Vec<_> = settings.chain(command).collect();
@@ -131,7 +139,11 @@ impl Runner {
             // Away from the caller's folder, whose `ansible.cfg` is none of the cluster's business.
             command.envs(launch.environment.clone()).current_dir(launch.assets.root());
             // In a group of its own, so that Ctrl-C reaches clouni alone.
-            command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+            command
+                .process_group(0)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(errors.try_clone()?);
             Ok((command.spawn()?, errors))
         };
         let (mut child, errors) = spawn().map_err(|error| RunnerError::Start(error.to_string()))?;
@@ -155,7 +167,12 @@ impl Runner {
     }
 
     /// When `cancel` completes, the job's processes are killed, and it still gives its report.
-    pub async fn run(&self, job: &Job, on_task: impl Fn(String), cancel: impl Future<Output = ()>) -> Result<Report, RunnerError> {
+    pub async fn run(
+        &self,
+        job: &Job,
+        on_task: impl Fn(String),
+        cancel: impl Future<Output = ()>,
+    ) -> Result<Report, RunnerError> {
         let id = self.next_id.replace(self.next_id.get() + 1);
         let (sender, mut messages) = mpsc::unbounded_channel();
         if !matches!(*self.health.borrow(), Health::Dead(_)) {
@@ -192,13 +209,22 @@ impl Runner {
     }
 }
 
-async fn listen(mut lines: Lines<BufReader<ChildStdout>>, mut errors: std::fs::File, listeners: Listeners, health: watch::Sender<Health>) {
+async fn listen(
+    mut lines: Lines<BufReader<ChildStdout>>,
+    mut errors: std::fs::File,
+    listeners: Listeners,
+    health: watch::Sender<Health>,
+) {
     let mut last_words = String::new();
     while let Ok(Some(line)) = lines.next_line().await {
         match serde_json::from_str(&line) {
             Ok(Message::Ready { note }) => _ = health.send(Health::Ready { note }),
-            Ok(message @ Message::Task { id, .. }) => _ = listeners.borrow().get(&id).map(|l| l.send(message)),
-            Ok(message @ Message::Finished { id, .. }) => _ = listeners.borrow_mut().remove(&id).map(|l| l.send(message)),
+            Ok(message @ Message::Task { id, .. }) => {
+                _ = listeners.borrow().get(&id).map(|l| l.send(message))
+            }
+            Ok(message @ Message::Finished { id, .. }) => {
+                _ = listeners.borrow_mut().remove(&id).map(|l| l.send(message))
+            }
             Err(error) => {
                 last_words = format!("it sent a line that cannot be read: {error}\n");
                 break;
@@ -208,6 +234,10 @@ async fn listen(mut lines: Lines<BufReader<ChildStdout>>, mut errors: std::fs::F
     _ = errors.rewind().and_then(|()| errors.read_to_string(&mut last_words));
     let tail: Vec<_> = last_words.lines().collect();
     let tail = tail[tail.len().saturating_sub(6)..].join("\n");
-    _ = health.send(Health::Dead(RunnerError::Died(if tail.is_empty() { "it was killed".into() } else { tail })));
+    _ = health.send(Health::Dead(RunnerError::Died(if tail.is_empty() {
+        "it was killed".into()
+    } else {
+        tail
+    })));
     listeners.borrow_mut().clear();
 }

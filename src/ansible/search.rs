@@ -21,7 +21,8 @@ pub fn search_paths(launch: &Launch) -> SearchPaths {
     let mut command = Command::new(launch.runtime.program("ansible-config"));
     command.args(["dump", "--format", "json"]).envs(launch.environment.clone());
     let output = command.current_dir(launch.assets.root()).stdin(Stdio::null()).output();
-    let settings: Vec<Setting> = output.ok().and_then(|o| serde_json::from_slice(&o.stdout).ok()).unwrap_or_default();
+    let settings: Vec<Setting> =
+        output.ok().and_then(|o| serde_json::from_slice(&o.stdout).ok()).unwrap_or_default();
     let paths = |name: &str| -> Vec<PathBuf> {
         let setting = settings.iter().find(|setting| setting.name == name);
         setting.and_then(|setting| Vec::deserialize(&setting.value).ok()).unwrap_or_default()

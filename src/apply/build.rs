@@ -40,15 +40,28 @@ impl Build<'_> {
         if !self.work.request.covers(name) {
             return Ok(Keys::new());
         }
-        let instances = self.pass.deployment.instances_of(name).filter(|instance| !turn.lost.contains(&instance.key));
+        let instances = self
+            .pass
+            .deployment
+            .instances_of(name)
+            .filter(|instance| !turn.lost.contains(&instance.key));
         match vertex {
             Vertex::Begin => {}
             Vertex::Resource(resource) => {
-                let decide = || self.judge(|judge| judge.properties(resource).map(|p| (judge.resource(resource, &p), p)));
-                return turn.for_resource(&resource.address, async || self.pass.ensure(resource, decide(), turn.priority).await).await;
+                let decide = || {
+                    self.judge(|judge| {
+                        judge.properties(resource).map(|p| (judge.resource(resource, &p), p))
+                    })
+                };
+                return turn
+                    .for_resource(&resource.address, async || {
+                        self.pass.ensure(resource, decide(), turn.priority).await
+                    })
+                    .await;
             }
             Vertex::Operation(operation) => {
-                let (due, current): (Vec<_>, Vec<_>) = instances.partition(|i| self.judge(|j| j.operation(operation, i).is_some()));
+                let (due, current): (Vec<_>, Vec<_>) =
+                    instances.partition(|i| self.judge(|j| j.operation(operation, i).is_some()));
                 if operation.stage == Stage::React {
                     current.iter().for_each(|instance| self.take_baseline(operation, instance));
                 }
@@ -69,10 +82,18 @@ impl Build<'_> {
 
     /// `target_changed` runs when things differ from what they were at the first deploy.
     fn take_baseline(&self, operation: &Operation, instance: &InstanceAddr) {
-        let has_run = self.pass.world(|w| w.records.instances.get(instance)?.operation(&operation.id).map(drop));
+        let has_run = self
+            .pass
+            .world(|w| w.records.instances.get(instance)?.operation(&operation.id).map(drop));
         if has_run.is_none() {
-            self.pass.record_begin(operation, instance, self.judge(|judge| judge.fingerprint(operation, instance)));
-            self.pass.ledger.edit_instance(instance, |record| record.finish(operation, BTreeMap::new()));
+            self.pass.record_begin(
+                operation,
+                instance,
+                self.judge(|judge| judge.fingerprint(operation, instance)),
+            );
+            self.pass
+                .ledger
+                .edit_instance(instance, |record| record.finish(operation, BTreeMap::new()));
         }
     }
 }
@@ -86,11 +107,20 @@ impl Purpose for Build<'_> {
             ));
         }
         let inputs = self.pass.inputs(operation, instance)?;
-        self.pass.record_begin(operation, instance, self.judge(|judge| judge.fingerprint(operation, instance)));
+        self.pass.record_begin(
+            operation,
+            instance,
+            self.judge(|judge| judge.fingerprint(operation, instance)),
+        );
         Ok(inputs)
     }
 
-    fn end(&self, operation: &Operation, instance: &InstanceAddr, ending: Ending) -> Result<(), Failure> {
+    fn end(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        ending: Ending,
+    ) -> Result<(), Failure> {
         self.pass.record_end(operation, instance, &ending)
     }
 

@@ -44,16 +44,28 @@ pub async fn check(
     let mut findings = Findings::new();
     let (mut dag, mut work) = (Dag::default(), Vec::new());
     for (name, node) in &deployment.nodes {
-        for operation in node.operations.iter().filter(|op| matches!(op.stage, Stage::Create | Stage::Configure | Stage::Start)) {
+        for operation in node
+            .operations
+            .iter()
+            .filter(|op| matches!(op.stage, Stage::Create | Stage::Configure | Stage::Start))
+        {
             let is_due = |instance: &InstanceAddr| {
-                let record = records.instances.get(instance).filter(|r| r.machine == world.identity(instance));
-                record.and_then(|r| r.operation(&operation.id)).is_some_and(|r| r.progress == Progress::Done)
+                let record = records
+                    .instances
+                    .get(instance)
+                    .filter(|r| r.machine == world.identity(instance));
+                record
+                    .and_then(|r| r.operation(&operation.id))
+                    .is_some_and(|r| r.progress == Progress::Done)
                     && include(instance, &operation.id)
             };
             let instances: Vec<_> = deployment.instances_of(name).filter(is_due).collect();
             if operation.artifacts.iter().all(|artifact| artifact.form == Form::Script) {
-                let finding = Finding { unchecked: operation.artifacts.len(), ..Finding::default() };
-                findings.extend(instances.into_iter().map(|i| ((i, operation.id.clone()), finding.clone())));
+                let finding =
+                    Finding { unchecked: operation.artifacts.len(), ..Finding::default() };
+                findings.extend(
+                    instances.into_iter().map(|i| ((i, operation.id.clone()), finding.clone())),
+                );
             } else if !instances.is_empty() {
                 dag.add_step();
                 work.push((name, operation, instances));
@@ -65,20 +77,31 @@ pub async fn check(
     }
     let scratch = session.scratch().map_err(StateError::io("/tmp".as_ref()))?;
     let folder = scratch.join(format!("check-{}", session.unique()));
-    let ledger = Ledger::for_looking(store, folder, cluster.clone(), records.clone(), &session.stop);
+    let ledger =
+        Ledger::for_looking(store, folder, cluster.clone(), records.clone(), &session.stop);
     session.learn_secrets(deployment, records);
     let pass = Pass::new(session, &ledger, deployment, ledger.sources(&deployment.project)?);
     let check = Check { pass: &pass, findings: findings.into() };
-    let course = Course { dag: &dag, node: &|step| work[step].0, cost: &|_| 1, planned: &BTreeSet::new() };
-    let step = async |turn: Turn| operate(&pass, &check, work[turn.step].1, work[turn.step].2.clone(), 0).await;
+    let course =
+        Course { dag: &dag, node: &|step| work[step].0, cost: &|_| 1, planned: &BTreeSet::new() };
+    let step = async |turn: Turn| {
+        operate(&pass, &check, work[turn.step].1, work[turn.step].2.clone(), 0).await
+    };
     drive(&pass, course, step).await;
     ledger.hosts.close().await;
     Ok(check.findings.take())
 }
 
 impl Check<'_> {
-    fn note(&self, operation: &Operation, instance: &InstanceAddr, edit: impl FnOnce(&mut Finding)) {
-        edit(self.findings.borrow_mut().entry((instance.clone(), operation.id.clone())).or_default());
+    fn note(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        edit: impl FnOnce(&mut Finding),
+    ) {
+        edit(
+            self.findings.borrow_mut().entry((instance.clone(), operation.id.clone())).or_default(),
+        );
     }
 }
 
@@ -89,9 +112,15 @@ impl Purpose for Check<'_> {
         self.pass.inputs(operation, instance)
     }
 
-    fn end(&self, operation: &Operation, instance: &InstanceAddr, ending: Ending) -> Result<(), Failure> {
+    fn end(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        ending: Ending,
+    ) -> Result<(), Failure> {
         self.note(operation, instance, |finding| {
-            finding.drifted = ending.host.changed.iter().map(|task| self.pass.session.mask(task)).collect();
+            finding.drifted =
+                ending.host.changed.iter().map(|task| self.pass.session.mask(task)).collect();
             finding.unchecked = ending.host.unchecked;
         });
         Ok(())

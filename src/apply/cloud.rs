@@ -36,15 +36,19 @@ pub async fn survey<'a>(
     account: Option<&Call>,
     listings: impl IntoIterator<Item = &'a Listing>,
 ) -> Result<Survey, CloudError> {
-    let listings: BTreeMap<_, _> = listings.into_iter().map(|listing| (&listing.name, listing)).collect();
+    let listings: BTreeMap<_, _> =
+        listings.into_iter().map(|listing| (&listing.name, listing)).collect();
     let account = async {
         let Some(call) = account else { return Ok(None) };
         match ask(session, "account", call).await?.value("") {
             Value::Map(account) => Ok(Some(account)),
-            other => Err(CloudError { what: "account".into(), cause: format!("it answered {other}") }),
+            other => {
+                Err(CloudError { what: "account".into(), cause: format!("it answered {other}") })
+            }
         }
     };
-    let (account, lists) = tokio::join!(account, join_all(listings.values().map(|listing| list(session, listing))));
+    let (account, lists) =
+        tokio::join!(account, join_all(listings.values().map(|listing| list(session, listing))));
     let account = account?;
     let lists = listings.keys().zip(lists).map(|(name, objects)| Ok((name.to_string(), objects?)));
     Ok(Survey { account, listings: lists.collect::<Result<_, _>>()? })
@@ -54,17 +58,28 @@ async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, Cloud
     match ask(session, &listing.name, &listing.call).await?.0 {
         serde_json::Value::Array(objects) => Ok(objects.into_iter().map(Object).collect()),
         // Taking this for an empty list would make every resource seem gone.
-        _ => Err(CloudError { what: listing.name.clone(), cause: "its answer holds no list".into() }),
+        _ => {
+            Err(CloudError { what: listing.name.clone(), cause: "its answer holds no list".into() })
+        }
     }
 }
 
 async fn ask(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
     let error = |cause: &str| CloudError { what: what.into(), cause: session.mask(cause) };
-    let folder = session.scratch().map_err(|e| error(&e.to_string()))?.join(session.unique().to_string());
+    let folder =
+        session.scratch().map_err(|e| error(&e.to_string()))?.join(session.unique().to_string());
     let calls = [(call.module.as_str(), call.arguments_with(&Map::new()))];
-    let playbook = Playbook::of_calls(&format!("Get the {what}"), &calls, session.orchestrator(Map::new()));
+    let playbook =
+        Playbook::of_calls(&format!("Get the {what}"), &calls, session.orchestrator(Map::new()));
     let sources = Sources::default();
-    let play = Play { playbook, folder: folder.clone(), sources: &sources, cluster: None, timeout: CALL_TIMEOUT, is_check: false };
+    let play = Play {
+        playbook,
+        folder: folder.clone(),
+        sources: &sources,
+        cluster: None,
+        timeout: CALL_TIMEOUT,
+        is_check: false,
+    };
     let played = session.play(play, drop).await;
     _ = std::fs::remove_dir_all(folder);
     match played.report.all_failures().first() {
@@ -92,7 +107,12 @@ pub(super) struct Watcher(RefCell<HashMap<String, Rc<Mutex<Option<Sighting>>>>>)
 
 impl Watcher {
     /// A listing that began after this call, and at least `pause` after the one before it.
-    pub async fn look(&self, session: &Session, listing: &Listing, pause: Duration) -> Result<Rc<Vec<Object>>, CloudError> {
+    pub async fn look(
+        &self,
+        session: &Session,
+        listing: &Listing,
+        pause: Duration,
+    ) -> Result<Rc<Vec<Object>>, CloudError> {
         let asked = Instant::now();
         let latest = self.0.borrow_mut().entry(listing.name.clone()).or_default().clone();
         let mut latest = latest.lock().await;

@@ -51,7 +51,11 @@ pub(super) struct Turn {
 ///
 /// A failure on some machines blocks only those machines' later steps, and all that comes after
 /// on other Computes.
-pub(super) async fn drive(pass: &Pass<'_>, course: Course<'_>, run: impl AsyncFn(Turn) -> StepResult) -> bool {
+pub(super) async fn drive(
+    pass: &Pass<'_>,
+    course: Course<'_>,
+    run: impl AsyncFn(Turn) -> StepResult,
+) -> bool {
     let Pass { session, ledger, deployment, .. } = pass;
     let mut schedule = Schedule::new(course.dag, course.cost).expect("a plan has no cycle");
     let base = |step| deployment.nodes.get((course.node)(step)).map(|node| &node.base);
@@ -78,15 +82,23 @@ pub(super) async fn drive(pass: &Pass<'_>, course: Course<'_>, run: impl AsyncFn
             }
             ended
         });
-        let Some((step, result)) = next.await else { return succeeded && !session.stop.is_stopping() };
-        let (mut lost, because) = losses.remove(&step).unwrap_or((Keys::new(), (course.node)(step)));
+        let Some((step, result)) = next.await else {
+            return succeeded && !session.stop.is_stopping();
+        };
+        let (mut lost, because) =
+            losses.remove(&step).unwrap_or((Keys::new(), (course.node)(step)));
         let blocked = match result {
             Ok(failed) => {
                 lost.extend(failed);
                 let affected = course.dag.successors(step).filter(|_| !lost.is_empty());
-                let (beside, elsewhere): (Vec<_>, Vec<_>) = affected.partition(|&next| base(next) == base(step));
+                let (beside, elsewhere): (Vec<_>, Vec<_>) =
+                    affected.partition(|&next| base(next) == base(step));
                 for &next in &beside {
-                    losses.entry(next).or_insert((Keys::new(), because)).0.extend(lost.iter().cloned());
+                    losses
+                        .entry(next)
+                        .or_insert((Keys::new(), because))
+                        .0
+                        .extend(lost.iter().cloned());
                 }
                 let blocked = schedule.block(elsewhere);
                 schedule.succeed(step);
@@ -98,7 +110,10 @@ pub(super) async fn drive(pass: &Pass<'_>, course: Course<'_>, run: impl AsyncFn
                 if halt == Halt::Failed { schedule.fail(step) } else { Vec::new() }
             }
         };
-        let nodes = blocked.into_iter().map(course.node).filter(|node| *node != because && unreported.remove(node));
+        let nodes = blocked
+            .into_iter()
+            .map(course.node)
+            .filter(|node| *node != because && unreported.remove(node));
         let nodes: Vec<_> = nodes.cloned().collect();
         if !nodes.is_empty() {
             session.emit(Event::Skipped { nodes, because: because.clone() });

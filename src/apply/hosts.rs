@@ -38,15 +38,29 @@ impl Hosts {
         // Naming any key keeps `ssh` from trying the usual ones.
         keys.extend(ssh::usual_keys());
         let access = Access { known_hosts: dir.known_hosts(), keys, jump: settings.jump.clone() };
-        Self { access, user: settings.ssh_user.clone(), configs: dir.ssh_configs(), lines: RefCell::default() }
+        Self {
+            access,
+            user: settings.ssh_user.clone(),
+            configs: dir.ssh_configs(),
+            lines: RefCell::default(),
+        }
     }
 
     /// `None` for a machine that has no address now. Modules on this machine run under `python`.
-    pub fn reach(&self, world: World, machine: &InstanceAddr, python: Option<PathBuf>) -> io::Result<Option<Reach>> {
-        let Some((found, address)) = world.machine(machine).zip(world.address(machine)) else { return Ok(None) };
+    pub fn reach(
+        &self,
+        world: World,
+        machine: &InstanceAddr,
+        python: Option<PathBuf>,
+    ) -> io::Result<Option<Reach>> {
+        let Some((found, address)) = world.machine(machine).zip(world.address(machine)) else {
+            return Ok(None);
+        };
         // An operation or a cloud may have reported anything.
         let Some(address) = address.as_str().filter(|address| ssh::is_address(address)) else {
-            return Err(io::Error::other(format!("the address of `{machine}`, {address}, is not a host name or an IP address")));
+            return Err(io::Error::other(format!(
+                "the address of `{machine}`, {address}, is not a host name or an IP address"
+            )));
         };
         if address == ssh::LOCAL {
             return Ok(Some(Reach::Local(python)));
@@ -67,7 +81,12 @@ impl Hosts {
     }
 
     pub(super) fn line(&self, login: &Login, session: &Session) -> Rc<Line> {
-        let new = || Rc::new(Line { session: OnceCell::new(), turns: Semaphore::new(session.limits.jobs_per_host) });
+        let new = || {
+            Rc::new(Line {
+                session: OnceCell::new(),
+                turns: Semaphore::new(session.limits.jobs_per_host),
+            })
+        };
         self.lines.borrow_mut().entry(login.clone()).or_insert_with(new).clone()
     }
 
@@ -85,7 +104,13 @@ impl Line {
     }
 
     /// Returns the connection's socket.
-    pub async fn open(&self, login: &Login, config: &std::path::Path, session: &Session, patience: Patience) -> Result<PathBuf, String> {
+    pub async fn open(
+        &self,
+        login: &Login,
+        config: &std::path::Path,
+        session: &Session,
+        patience: Patience,
+    ) -> Result<PathBuf, String> {
         let connect = async || {
             let sockets = session.scratch().map_err(|error| error.to_string())?;
             ssh::connect(login, config, sockets, patience).await.map_err(|error| error.to_string())
@@ -107,17 +132,25 @@ pub fn inventory(world: World, hosts: &Hosts, python: Option<PathBuf>) -> io::Re
     for machine in deployment.instances().filter(|instance| deployment.is_machine(&instance.node)) {
         // One host's bad address fails that host's own steps, not everyone's.
         let reach = hosts.reach(world, &machine, python.clone());
-        let Some(reach) = reach.or_else(|e| if e.kind() == io::ErrorKind::Other { Ok(None) } else { Err(e) })? else {
+        let Some(reach) =
+            reach.or_else(|e| if e.kind() == io::ErrorKind::Other { Ok(None) } else { Err(e) })?
+        else {
             continue;
         };
-        let address = |name: &str| Some((name.into(), world.view(None).attribute_of(&machine, name).ok()?));
+        let address =
+            |name: &str| Some((name.into(), world.view(None).attribute_of(&machine, name).ok()?));
         let variables = ["public_address", "private_address"].into_iter().filter_map(address);
-        let variables = variables.map(|(name, value): (String, Value)| (name, value.revealed().clone())).collect();
+        let variables = variables
+            .map(|(name, value): (String, Value)| (name, value.revealed().clone()))
+            .collect();
         inventory.hosts.insert(machine.host_name(), Host { reach, variables });
         present.insert(machine);
     }
-    for (name, node) in deployment.nodes.iter().filter(|(_, node)| deployment.is_machine(&node.base)) {
-        let members = deployment.instances_of(&node.base).filter(|machine| present.contains(machine));
+    for (name, node) in
+        deployment.nodes.iter().filter(|(_, node)| deployment.is_machine(&node.base))
+    {
+        let members =
+            deployment.instances_of(&node.base).filter(|machine| present.contains(machine));
         let members: Vec<_> = members.map(|machine| machine.host_name()).collect();
         world.groups(name).for_each(|group| inventory.add_to_group(group, members.clone()));
     }

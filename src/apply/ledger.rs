@@ -9,7 +9,9 @@ use crate::ansible::Sources;
 use crate::artifact::{Digest, Project};
 use crate::plan::Request;
 use crate::resource::Deployment;
-use crate::state::{Cluster, InstanceRecord, Records, ResourceRecord, StateError, StepEntry, Store, unique_id};
+use crate::state::{
+    Cluster, InstanceRecord, Records, ResourceRecord, StateError, StepEntry, Store, unique_id,
+};
 
 pub struct Ledger<'a> {
     store: &'a Store,
@@ -33,15 +35,42 @@ pub(super) struct Unrecorded;
 
 impl<'a> Ledger<'a> {
     /// `cluster` and `records` must be as the store has them.
-    pub fn for_run(store: &'a Store, run: u32, cluster: Cluster, records: Records, stop: &Stop) -> Self {
-        Self { run: Some(run), ..Self::for_looking(store, store.dir.run(run), cluster, records, stop) }
+    pub fn for_run(
+        store: &'a Store,
+        run: u32,
+        cluster: Cluster,
+        records: Records,
+        stop: &Stop,
+    ) -> Self {
+        Self {
+            run: Some(run),
+            ..Self::for_looking(store, store.dir.run(run), cluster, records, stop)
+        }
     }
 
-    pub(super) fn for_looking(store: &'a Store, folder: PathBuf, cluster: Cluster, records: Records, stop: &Stop) -> Self {
+    pub(super) fn for_looking(
+        store: &'a Store,
+        folder: PathBuf,
+        cluster: Cluster,
+        records: Records,
+        stop: &Stop,
+    ) -> Self {
         let hosts = Hosts::new(&store.dir, &cluster.settings);
         let (addresses_version, steps, copy, fault) = Default::default();
         let (cluster, records, stop) = (cluster.into(), records.into(), stop.clone());
-        Self { store, run: None, folder, hosts, stop, cluster, records, addresses_version, steps, copy, fault }
+        Self {
+            store,
+            run: None,
+            folder,
+            hosts,
+            stop,
+            cluster,
+            records,
+            addresses_version,
+            steps,
+            copy,
+            fault,
+        }
     }
 
     pub fn into_parts(self) -> (Cluster, Records) {
@@ -75,19 +104,29 @@ impl<'a> Ledger<'a> {
 
     /// From here on, a teardown goes by `wanted`.
     pub(super) fn adopt(&self, stored: &Deployment, wanted: &Deployment, request: &Request) {
-        self.cluster.borrow_mut().dormant.retain(|node| wanted.nodes.contains_key(node) && !request.covers(node));
+        self.cluster
+            .borrow_mut()
+            .dormant
+            .retain(|node| wanted.nodes.contains_key(node) && !request.covers(node));
         self.write(|store| store.put_cluster(&self.cluster.borrow()));
         if stored != wanted {
-            self.write(|store| store.put_deployment(wanted).and_then(|()| store.keep_files(&wanted.project)));
+            self.write(|store| {
+                store.put_deployment(wanted).and_then(|()| store.keep_files(&wanted.project))
+            });
             self.note_addresses();
         }
     }
 
     /// Makes the record if there is none.
-    pub(super) fn edit_instance(&self, address: &InstanceAddr, edit: impl FnOnce(&mut InstanceRecord)) {
+    pub(super) fn edit_instance(
+        &self,
+        address: &InstanceAddr,
+        edit: impl FnOnce(&mut InstanceRecord),
+    ) {
         let mut records = self.records.borrow_mut();
         let old = records.instances.get(address).cloned();
-        let new = || InstanceRecord { created: jiff::Timestamp::now(), ..InstanceRecord::default() };
+        let new =
+            || InstanceRecord { created: jiff::Timestamp::now(), ..InstanceRecord::default() };
         let record = records.instances.entry(address.clone()).or_insert_with(new);
         edit(record);
         if old.as_ref() != Some(record) {
@@ -142,9 +181,12 @@ impl<'a> Ledger<'a> {
 
     /// The files of the stored deployment: where they lie if none has changed, else a saved copy.
     pub(super) fn sources(&self, project: &Project) -> Result<Sources, StateError> {
-        let is_intact = |(path, digest): (&PathBuf, &Digest)| Digest::of_path(path).is_ok_and(|now| now == *digest);
+        let is_intact = |(path, digest): (&PathBuf, &Digest)| {
+            Digest::of_path(path).is_ok_and(|now| now == *digest)
+        };
         if self.copy.get().is_none() && !project.files.iter().all(is_intact) {
-            self.store.restore_files(project, self.copy.get_or_init(|| self.folder.join("saved")))?;
+            self.store
+                .restore_files(project, self.copy.get_or_init(|| self.folder.join("saved")))?;
         }
         Ok(Sources { project: Some(project.root.clone()), copy: self.copy.get().cloned() })
     }

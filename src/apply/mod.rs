@@ -51,12 +51,17 @@ pub enum ApplyError {
 /// mixed, an old node's `delete` could remove what its successor has just made.
 ///
 /// Returns whether every step succeeded.
-pub async fn apply(session: &Session, ledger: &Ledger<'_>, work: &Work<'_>) -> Result<bool, ApplyError> {
+pub async fn apply(
+    session: &Session,
+    ledger: &Ledger<'_>,
+    work: &Work<'_>,
+) -> Result<bool, ApplyError> {
     let Work { plan, stored, wanted, .. } = *work;
     session.learn_secrets(stored, &ledger.records());
     session.learn_secrets(wanted, &ledger.records());
     let planned = plan.changes.iter().map(|change| &change.node).collect();
-    let mut succeeded = teardown::take_down(session, ledger, stored, &plan.removal, &planned).await?;
+    let mut succeeded =
+        teardown::take_down(session, ledger, stored, &plan.removal, &planned).await?;
     if succeeded {
         ledger.adopt(stored, wanted, work.request);
         let sources = match work.files {

@@ -30,7 +30,12 @@ pub(super) trait Purpose {
     fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure>;
 
     /// Called for each instance that was in the play.
-    fn end(&self, operation: &Operation, instance: &InstanceAddr, ending: Ending) -> Result<(), Failure>;
+    fn end(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        ending: Ending,
+    ) -> Result<(), Failure>;
 
     /// Whether the run goes on as if the operation had succeeded.
     fn excuses(&self, _operation: &Operation, _instance: &InstanceAddr, _trouble: Trouble) -> bool {
@@ -88,12 +93,20 @@ pub(super) async fn operate<P: Purpose>(
         // A host is in a play only once.
         let mut taken = HashSet::new();
         let fits = |instance: &mut InstanceAddr| {
-            taken.len() < batch.unwrap_or(usize::MAX) && taken.insert(pass.world(|w| w.place(operation, instance)))
+            taken.len() < batch.unwrap_or(usize::MAX)
+                && taken.insert(pass.world(|w| w.place(operation, instance)))
         };
         let members: Vec<_> = instances.extract_if(.., fits).collect();
         let keys = members.iter().map(|member| member.key.clone()).collect();
         let step = pass.step(&first.node, keys, operation.id.to_string());
-        let round = Round { pass, purpose, operation, step, failures: Vec::new(), troubles: BTreeMap::new() };
+        let round = Round {
+            pass,
+            purpose,
+            operation,
+            step,
+            failures: Vec::new(),
+            troubles: BTreeMap::new(),
+        };
         failed.extend(round.run(members, priority).await?);
         if batch.is_some() && !failed.is_empty() {
             failed.extend(instances.drain(..).map(|instance| instance.key));
@@ -133,7 +146,8 @@ impl<P: Purpose> Round<'_, P> {
         let members = instances.into_iter().filter_map(|instance| self.locate(instance)).collect();
         let members = session.stop.unless_stopped(self.connect(members)).await?;
         // In one order for all steps, so that no two wait for each other.
-        let lines: BTreeMap<_, _> = members.iter().flat_map(|m| &m.ssh).map(|(login, _, line)| (login, line)).collect();
+        let lines: BTreeMap<_, _> =
+            members.iter().flat_map(|m| &m.ssh).map(|(login, _, line)| (login, line)).collect();
         let admission = async {
             let mut turns = Vec::new();
             for line in lines.values() {
@@ -143,7 +157,8 @@ impl<P: Purpose> Round<'_, P> {
         };
         let _admitted = session.stop.unless_stopped(admission).await?;
 
-        let (playing, targets): (Vec<_>, Vec<_>) = members.iter().filter_map(|m| Some((m, self.target(m)?))).unzip();
+        let (playing, targets): (Vec<_>, Vec<_>) =
+            members.iter().filter_map(|m| Some((m, self.target(m)?))).unzip();
         if playing.is_empty() {
             return Some(Played::default());
         }
@@ -165,16 +180,18 @@ impl<P: Purpose> Round<'_, P> {
         let machine = self.pass.world(|world| world.place(self.operation, &instance));
         let mut member = Member { instance, machine: machine.clone(), ssh: None, socket: None };
         let Some(machine) = machine else { return Some(member) };
-        let (trouble, why) = match self.pass.world(|world| ledger.hosts.reach(world, &machine, None)) {
-            Ok(Some(reach)) => {
-                if let Reach::Ssh { login, config } = reach {
-                    member.ssh = Some((login.clone(), config, ledger.hosts.line(&login, session)));
+        let (trouble, why) =
+            match self.pass.world(|world| ledger.hosts.reach(world, &machine, None)) {
+                Ok(Some(reach)) => {
+                    if let Reach::Ssh { login, config } = reach {
+                        member.ssh =
+                            Some((login.clone(), config, ledger.hosts.line(&login, session)));
+                    }
+                    return Some(member);
                 }
-                return Some(member);
-            }
-            Ok(None) => (Trouble::HostGone, format!("`{machine}` is gone, or has no address")),
-            Err(error) => (Trouble::Unreachable, error.to_string()),
-        };
+                Ok(None) => (Trouble::HostGone, format!("`{machine}` is gone, or has no address")),
+                Err(error) => (Trouble::Unreachable, error.to_string()),
+            };
         self.trouble(&member, trouble, Failure::new(why));
         None
     }
@@ -184,7 +201,9 @@ impl<P: Purpose> Round<'_, P> {
             self.step.progress("waiting for SSH");
         }
         let open = async |member: &Member| match &member.ssh {
-            Some((login, config, line)) => line.open(login, config, self.pass.session, self.patience(member)).await.map(Some),
+            Some((login, config, line)) => {
+                line.open(login, config, self.pass.session, self.patience(member)).await.map(Some)
+            }
             None => Ok(None),
         };
         let sockets = join_all(members.iter().map(|member| open(member))).await;
@@ -205,7 +224,12 @@ impl<P: Purpose> Round<'_, P> {
                 let made = match server.and_then(|server| world.records.resources.get(server)) {
                     Some(server) => Some(server.created),
                     // A Compute's own `create` may have made it.
-                    None => world.records.instances.get(machine).filter(|r| !r.written.is_empty()).map(|r| r.created),
+                    None => world
+                        .records
+                        .instances
+                        .get(machine)
+                        .filter(|r| !r.written.is_empty())
+                        .map(|r| r.created),
                 };
                 made.is_some_and(|made| made + 3 * BOOT_WAIT > jiff::Timestamp::now())
             })
@@ -218,10 +242,16 @@ impl<P: Purpose> Round<'_, P> {
     fn target(&mut self, member: &Member) -> Option<Target> {
         let session = self.pass.session;
         let inputs = self.purpose.begin(self.operation, &member.instance);
-        let inputs = inputs.map_err(|failure| self.trouble(member, Trouble::Failed, failure)).ok()?;
+        let inputs =
+            inputs.map_err(|failure| self.trouble(member, Trouble::Failed, failure)).ok()?;
         inputs.values().for_each(|input| session.secrets.borrow_mut().learn(input));
         Some(match member.machine {
-            Some(_) => Target { name: member.host_name(), host: None, socket: member.socket.clone(), inputs },
+            Some(_) => Target {
+                name: member.host_name(),
+                host: None,
+                socket: member.socket.clone(),
+                inputs,
+            },
             None => session.orchestrator(inputs),
         })
     }
@@ -230,7 +260,12 @@ impl<P: Purpose> Round<'_, P> {
         let Pass { session, sources, .. } = self.pass;
         let cluster = match self.pass.inventory() {
             Ok(path) => path,
-            Err(error) => return Played { report: Report::of_error(format!("cannot write the inventory: {error}")), ..Played::default() },
+            Err(error) => {
+                return Played {
+                    report: Report::of_error(format!("cannot write the inventory: {error}")),
+                    ..Played::default()
+                };
+            }
         };
         let play = Play {
             playbook: Playbook::of_operation(&self.step.title(), self.operation, targets, sources),
@@ -249,8 +284,13 @@ impl<P: Purpose> Round<'_, P> {
         self.failures.extend(report.all_failures());
         let silent = HostReport::default();
         for (member, name) in members.iter().zip(&names) {
-            let (succeeded, host) = (report.succeeded_on(name, &names), report.hosts.get(*name).unwrap_or(&silent));
-            if let Err(failure) = self.purpose.end(self.operation, &member.instance, Ending { succeeded, host, report }) {
+            let (succeeded, host) =
+                (report.succeeded_on(name, &names), report.hosts.get(*name).unwrap_or(&silent));
+            if let Err(failure) = self.purpose.end(
+                self.operation,
+                &member.instance,
+                Ending { succeeded, host, report },
+            ) {
                 self.trouble(member, Trouble::Failed, failure);
             } else if !succeeded {
                 let trouble = if host.unreachable { Trouble::Unreachable } else { Trouble::Failed };

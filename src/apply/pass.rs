@@ -35,8 +35,20 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(session: &'a Session, ledger: &'a Ledger<'a>, deployment: &'a Deployment, sources: Sources) -> Self {
-        Self { session, ledger, deployment, sources, watcher: Watcher::default(), inventory: RefCell::default() }
+    pub fn new(
+        session: &'a Session,
+        ledger: &'a Ledger<'a>,
+        deployment: &'a Deployment,
+        sources: Sources,
+    ) -> Self {
+        Self {
+            session,
+            ledger,
+            deployment,
+            sources,
+            watcher: Watcher::default(),
+            inventory: RefCell::default(),
+        }
     }
 
     pub fn world<T>(&self, look: impl FnOnce(World) -> T) -> T {
@@ -46,10 +58,13 @@ impl<'a> Pass<'a> {
     /// Steps share the file until an address changes.
     pub fn inventory(&self) -> io::Result<PathBuf> {
         let version = self.ledger.addresses_version.get();
-        if let Some((_, path)) = self.inventory.borrow().as_ref().filter(|(known, _)| *known == version) {
+        if let Some((_, path)) =
+            self.inventory.borrow().as_ref().filter(|(known, _)| *known == version)
+        {
             return Ok(path.clone());
         }
-        let inventory = self.world(|world| inventory(world, &self.ledger.hosts, self.session.python()))?;
+        let inventory =
+            self.world(|world| inventory(world, &self.ledger.hosts, self.session.python()))?;
         let folder = self.ledger.folder.join("inventories");
         let path = folder.join(format!("{}.yml", self.session.unique()));
         create_private_dir(&folder)?;
@@ -82,7 +97,9 @@ impl Step<'_> {
 
     pub fn progress(&self, doing: impl Into<String>) {
         self.start();
-        self.pass.session.emit(Event::Progress { step: self.name.borrow().number, doing: doing.into() });
+        self.pass
+            .session
+            .emit(Event::Progress { step: self.name.borrow().number, doing: doing.into() });
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -92,10 +109,22 @@ impl Step<'_> {
     fn entry(&self) -> StepEntry {
         let (_, started) = self.start();
         let (name, label) = (self.name.borrow(), self.title());
-        let words = label.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let words = label
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty());
         let folder = format!("{:03}-{:.60}", name.number, words.collect::<Vec<_>>().join("-"));
         let (number, node) = (name.number, name.node.clone());
-        StepEntry { number, node, label, folder, started, finished: None, outcome: None, changed: Vec::new(), failures: Vec::new() }
+        StepEntry {
+            number,
+            node,
+            label,
+            folder,
+            started,
+            finished: None,
+            outcome: None,
+            changed: Vec::new(),
+            failures: Vec::new(),
+        }
     }
 
     /// A step that was stopped before it showed ends unseen.
@@ -106,10 +135,28 @@ impl Step<'_> {
         let Pass { session, ledger, .. } = self.pass;
         failures.iter_mut().for_each(|failure| session.mask_failure(failure));
         let changed = played.report.hosts.values().flat_map(|host| &host.changed);
-        let changed = changed.map(|task| session.mask(task)).collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let changed = changed
+            .map(|task| session.mask(task))
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect();
         let (finished, seconds) = (Some(Timestamp::now()), self.start().0.elapsed().as_secs_f64());
-        ledger.put_step(&StepEntry { finished, outcome: Some(outcome), changed, failures: failures.clone(), ..self.entry() });
-        let (log, rerun) = played.job.as_ref().map(|job| (job.log.clone(), job.rerun.clone())).unzip();
-        session.emit(Event::Finished { step: self.name.into_inner(), outcome, seconds, failures, log, rerun });
+        ledger.put_step(&StepEntry {
+            finished,
+            outcome: Some(outcome),
+            changed,
+            failures: failures.clone(),
+            ..self.entry()
+        });
+        let (log, rerun) =
+            played.job.as_ref().map(|job| (job.log.clone(), job.rerun.clone())).unzip();
+        session.emit(Event::Finished {
+            step: self.name.into_inner(),
+            outcome,
+            seconds,
+            failures,
+            log,
+            rerun,
+        });
     }
 }

@@ -41,8 +41,13 @@ struct Errand<'a> {
 
 impl Turn {
     /// Runs `work` unless an earlier failure rules it out, and lays a failure on the right instance.
-    pub async fn for_resource(&self, address: &ResourceAddr, work: impl AsyncFnOnce() -> Result<(), Halt>) -> StepResult {
-        let is_ruled_out = address.key.as_ref().map_or(!self.lost.is_empty(), |key| self.lost.contains(key));
+    pub async fn for_resource(
+        &self,
+        address: &ResourceAddr,
+        work: impl AsyncFnOnce() -> Result<(), Halt>,
+    ) -> StepResult {
+        let is_ruled_out =
+            address.key.as_ref().map_or(!self.lost.is_empty(), |key| self.lost.contains(key));
         match (if is_ruled_out { Err(Halt::Failed) } else { work().await }, &address.key) {
             (Err(Halt::Failed), Some(key)) => Ok(Keys::from([key.clone()])),
             (result, _) => result.map(|()| Keys::new()),
@@ -51,8 +56,18 @@ impl Turn {
 }
 
 impl<'a> Pass<'a> {
-    fn errand(&'a self, verb: &str, address: &'a ResourceAddr, kind: &str, priority: u64) -> Errand<'a> {
-        let step = self.step(&address.node, Vec::from_iter(address.key.clone()), format!("{verb} {}", address.role));
+    fn errand(
+        &'a self,
+        verb: &str,
+        address: &'a ResourceAddr,
+        kind: &str,
+        priority: u64,
+    ) -> Errand<'a> {
+        let step = self.step(
+            &address.node,
+            Vec::from_iter(address.key.clone()),
+            format!("{verb} {}", address.role),
+        );
         let kind = self.ledger.records().kinds[kind].clone();
         Errand { pass: self, address, kind, step, priority, played: Played::default() }
     }
@@ -68,31 +83,49 @@ impl<'a> Pass<'a> {
         let errand = |verb| self.errand(verb, address, &resource.kind, priority);
         let (verdict, properties) = match decision {
             Ok(decision) => decision,
-            Err((name, error)) => return errand("create").end(Err(failed(format!("property `{name}`: {error}")))),
+            Err((name, error)) => {
+                return errand("create").end(Err(failed(format!("property `{name}`: {error}"))));
+            }
         };
-        let renoted = |record| ResourceRecord { notes: resource.notes.clone(), needs: resource.needs(), ..record };
-        let mut errand = errand(if matches!(verdict, ResourceVerdict::Update(_)) { "update" } else { "create" });
+        let renoted = |record| ResourceRecord {
+            notes: resource.notes.clone(),
+            needs: resource.needs(),
+            ..record
+        };
+        let mut errand =
+            errand(if matches!(verdict, ResourceVerdict::Update(_)) { "update" } else { "create" });
         let result = match (verdict, record) {
             (ResourceVerdict::Keep, record) => {
                 self.ledger.put_resource(address, record.map(renoted));
                 return Ok(());
             }
             (ResourceVerdict::Await, Some(record)) => errand.await_ready(record).await,
-            (ResourceVerdict::Update(_), Some(record)) => errand.update(renoted(record), properties).await,
-            (ResourceVerdict::Replace(_), _) => {
-                Err(failed("a value changed during the run, and would replace it\nRun `deploy` again to see what, and to approve it."))
+            (ResourceVerdict::Update(_), Some(record)) => {
+                errand.update(renoted(record), properties).await
             }
+            (ResourceVerdict::Replace(_), _) => Err(failed(
+                "a value changed during the run, and would replace it\nRun `deploy` again to see what, and to approve it.",
+            )),
             (_, record) => {
                 // The request of a run that was cut short may yet arrive, under the old mark.
-                let intent = record.filter(|record| record.phase == Phase::Intended && record.kind == resource.kind);
+                let intent = record.filter(|record| {
+                    record.phase == Phase::Intended && record.kind == resource.kind
+                });
                 let mark = intent.map_or_else(|| self.ledger.new_mark(), |intent| intent.mark);
-                errand.create(ResourceRecord::intent(resource, properties, mark, Timestamp::now())).await
+                errand
+                    .create(ResourceRecord::intent(resource, properties, mark, Timestamp::now()))
+                    .await
             }
         };
         errand.end(result)
     }
 
-    pub async fn destroy(&'a self, address: &'a ResourceAddr, record: ResourceRecord, priority: u64) -> Result<(), Halt> {
+    pub async fn destroy(
+        &'a self,
+        address: &'a ResourceAddr,
+        record: ResourceRecord,
+        priority: u64,
+    ) -> Result<(), Halt> {
         if record.phase == Phase::Gone {
             self.ledger.put_resource(address, None);
             return Ok(());
@@ -119,22 +152,42 @@ impl Errand<'_> {
     }
 
     /// Commits `announced`, and only then makes the calls.
-    async fn call(&mut self, announced: &ResourceRecord, calls: &[&Call], values: &Map) -> Result<Object, Setback> {
+    async fn call(
+        &mut self,
+        announced: &ResourceRecord,
+        calls: &[&Call],
+        values: &Map,
+    ) -> Result<Object, Setback> {
         let session = self.pass.session;
-        let _slot = session.stop.unless_stopped(session.gate.enter(self.priority)).await.ok_or(Setback::Stopped)?;
+        let _slot = session
+            .stop
+            .unless_stopped(session.gate.enter(self.priority))
+            .await
+            .ok_or(Setback::Stopped)?;
         self.step.start();
         self.put(announced);
         self.pass.ledger.commit().map_err(|_| Setback::Stopped)?;
-        let filled: Vec<_> = calls.iter().map(|call| (call.module.as_str(), call.arguments_with(values))).collect();
-        let playbook = Playbook::of_calls(&self.step.title(), &filled, session.orchestrator(Map::new()));
+        let filled: Vec<_> =
+            calls.iter().map(|call| (call.module.as_str(), call.arguments_with(values))).collect();
+        let playbook =
+            Playbook::of_calls(&self.step.title(), &filled, session.orchestrator(Map::new()));
         let (folder, sources) = (self.step.folder(), &Sources::default());
-        let play = Play { playbook, folder, sources, cluster: None, timeout: CALL_TIMEOUT, is_check: false };
+        let play = Play {
+            playbook,
+            folder,
+            sources,
+            cluster: None,
+            timeout: CALL_TIMEOUT,
+            is_check: false,
+        };
         self.played = session.play(play, drop).await;
         let failures = self.played.report.all_failures();
         match calls.last() {
             _ if self.played.was_stopped => Err(Setback::Stopped),
             Some(call) if failures.is_empty() => Ok(self.played.object(call)),
-            _ => Err(Setback::Failed(failures.into_iter().map(|failure| Failure::new(failure.message)).collect())),
+            _ => Err(Setback::Failed(
+                failures.into_iter().map(|failure| Failure::new(failure.message)).collect(),
+            )),
         }
     }
 
@@ -151,11 +204,15 @@ impl Errand<'_> {
     async fn create(&mut self, mut record: ResourceRecord) -> Result<(), Setback> {
         let (call, values) = (self.kind.create.clone(), self.values(&record, &record.properties));
         let object = self.call(&record, &[&call], &values).await?;
-        let is_ours = self.played.result()["changed"] == true || (self.kind.mark.is_some() && record.is(&self.kind, &object));
+        let is_ours = self.played.result()["changed"] == true
+            || (self.kind.mark.is_some() && record.is(&self.kind, &object));
         if !is_ours {
             self.pass.ledger.put_resource(self.address, None);
             let noun = &self.kind.noun;
-            return Err(failed(format!("someone else has just made a {noun} of this name, `{}`; it was left alone", object.id())));
+            return Err(failed(format!(
+                "someone else has just made a {noun} of this name, `{}`; it was left alone",
+                object.id()
+            )));
         }
         if object.id().is_empty() {
             return Err(failed("the cloud's answer holds no id"));
@@ -170,13 +227,22 @@ impl Errand<'_> {
         let mut values = self.values(&record, &properties);
         let changes = values.iter().filter(|(name, _)| *name == "id" || changed.contains(name));
         let changes = changes.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let dropped = changed.iter().flat_map(|name| match (record.properties.get(*name), properties.get(*name)) {
-            (Some(Value::Map(old)), Some(Value::Map(new))) => old.clone().into_iter().filter(|(k, _)| !new.contains_key(k)).collect(),
-            _ => Vec::new(),
+        let dropped = changed.iter().flat_map(|name| {
+            match (record.properties.get(*name), properties.get(*name)) {
+                (Some(Value::Map(old)), Some(Value::Map(new))) => {
+                    old.clone().into_iter().filter(|(k, _)| !new.contains_key(k)).collect()
+                }
+                _ => Vec::new(),
+            }
         });
-        values.extend([("changes".into(), Value::Map(changes)), ("dropped".into(), Value::Map(dropped.collect()))]);
+        values.extend([
+            ("changes".into(), Value::Map(changes)),
+            ("dropped".into(), Value::Map(dropped.collect())),
+        ]);
         let updates = self.kind.update.clone();
-        let updates = updates.iter().filter(|update| update.properties.iter().any(|name| changed.contains(&name)));
+        let updates = updates
+            .iter()
+            .filter(|update| update.properties.iter().any(|name| changed.contains(&name)));
         let before = self.pass.ledger.records().resources[self.address].clone();
         self.call(&before, &Vec::from_iter(updates.map(|update| &update.call)), &values).await?;
         record.properties = properties;
@@ -188,8 +254,12 @@ impl Errand<'_> {
         let mut wait = Wait::default();
         loop {
             match &record.phase {
-                Phase::Pending(status) => self.step.progress(format!("waiting for the cloud {status}").trim()),
-                Phase::Failed(cause) => return Err(failed(format!("the cloud could not make it: {cause}"))),
+                Phase::Pending(status) => {
+                    self.step.progress(format!("waiting for the cloud {status}").trim())
+                }
+                Phase::Failed(cause) => {
+                    return Err(failed(format!("the cloud could not make it: {cause}")));
+                }
                 Phase::Gone => return Err(failed("it vanished while it was being made")),
                 _ => return Ok(()),
             }
@@ -210,7 +280,8 @@ impl Errand<'_> {
             record.observe(&self.kind, &object);
         }
         if record.exists() {
-            let (call, values) = (self.kind.delete.clone(), self.values(&record, &record.properties));
+            let (call, values) =
+                (self.kind.delete.clone(), self.values(&record, &record.properties));
             let deleting = ResourceRecord { phase: Phase::Deleting, ..record.clone() };
             let called = self.call(&deleting, &[&call], &values).await;
             if let Err(Setback::Failed(_)) = called {
@@ -224,22 +295,33 @@ impl Errand<'_> {
         Ok(())
     }
 
-    async fn look(&self, record: &ResourceRecord, wait: &mut Wait) -> Result<Option<Object>, Setback> {
+    async fn look(
+        &self,
+        record: &ResourceRecord,
+        wait: &mut Wait,
+    ) -> Result<Option<Object>, Setback> {
         let Pass { session, watcher, .. } = self.pass;
         for attempt in 1.. {
             let waited = wait.0.get_or_insert_with(Instant::now).elapsed();
             if waited > READY_TIMEOUT {
                 break;
             }
-            let pause = (waited / 5).clamp(Duration::from_millis(400), Duration::from_secs(3)) * attempt;
-            let listed = session.stop.unless_stopped(watcher.look(session, &self.kind.list, pause)).await;
+            let pause =
+                (waited / 5).clamp(Duration::from_millis(400), Duration::from_secs(3)) * attempt;
+            let listed =
+                session.stop.unless_stopped(watcher.look(session, &self.kind.list, pause)).await;
             match listed.ok_or(Setback::Stopped)? {
-                Ok(objects) => return Ok(objects.iter().find(|object| record.is(&self.kind, object)).cloned()),
+                Ok(objects) => {
+                    return Ok(objects.iter().find(|object| record.is(&self.kind, object)).cloned());
+                }
                 Err(error) if attempt == FAILED_LOOKS => return Err(failed(error)),
                 Err(_) => {}
             }
         }
-        Err(failed(format!("the cloud did not finish within {} minutes", READY_TIMEOUT.as_secs() / 60)))
+        Err(failed(format!(
+            "the cloud did not finish within {} minutes",
+            READY_TIMEOUT.as_secs() / 60
+        )))
     }
 }
 

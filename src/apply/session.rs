@@ -8,7 +8,9 @@ use tempfile::TempDir;
 
 use super::Stop;
 use super::gate::Gate;
-use crate::ansible::{Folder, Host, Job, Launch, Playbook, Reach, Report, Runner, RunnerError, Sources, Target};
+use crate::ansible::{
+    Folder, Host, Job, Launch, Playbook, Reach, Report, Runner, RunnerError, Sources, Target,
+};
 use crate::event::{Event, Failure};
 use crate::resource::Deployment;
 use crate::state::Records;
@@ -69,7 +71,17 @@ impl Session {
     /// Nothing is started until a playbook has to run.
     pub fn new(stop: Stop, limits: Limits, launcher: Launcher, view: View) -> Self {
         let (secrets, runner, scratch, counter) = Default::default();
-        Self { stop, limits, gate: Gate::new(limits.jobs), secrets, launcher, runner, scratch, counter, view: view.into() }
+        Self {
+            stop,
+            limits,
+            gate: Gate::new(limits.jobs),
+            secrets,
+            launcher,
+            runner,
+            scratch,
+            counter,
+            view: view.into(),
+        }
     }
 
     pub fn runner(&self) -> Result<&Runner, RunnerError> {
@@ -99,15 +111,25 @@ impl Session {
     }
 
     pub(super) fn mask_failure(&self, failure: &mut Failure) {
-        let texts = [&mut failure.task, &mut failure.stderr, &mut failure.stdout].into_iter().flatten();
+        let texts =
+            [&mut failure.task, &mut failure.stderr, &mut failure.stdout].into_iter().flatten();
         texts.chain([&mut failure.message]).for_each(|text| *text = self.mask(text));
     }
 
     pub(super) fn learn_secrets(&self, deployment: &Deployment, records: &Records) {
         let mut secrets = self.secrets.borrow_mut();
-        let written = records.instances.values().flat_map(|record| record.written.values().flatten());
-        deployment.inputs.values().chain(written.map(|write| &write.value)).for_each(|v| secrets.learn(v));
-        let inputs = deployment.nodes.values().flat_map(|node| node.all_operations()).flat_map(|op| op.inputs.values());
+        let written =
+            records.instances.values().flat_map(|record| record.written.values().flatten());
+        deployment
+            .inputs
+            .values()
+            .chain(written.map(|write| &write.value))
+            .for_each(|v| secrets.learn(v));
+        let inputs = deployment
+            .nodes
+            .values()
+            .flat_map(|node| node.all_operations())
+            .flat_map(|op| op.inputs.values());
         for input in inputs {
             input.walk(&mut |part| {
                 if let Expr::Literal(value) = part {
@@ -125,7 +147,10 @@ impl Session {
         };
         match self.scratch.get_or_init(make) {
             Ok(folder) => Ok(folder.path()),
-            Err(error) => Err(std::io::Error::new(error.kind(), format!("cannot make a folder in /tmp: {error}"))),
+            Err(error) => Err(std::io::Error::new(
+                error.kind(),
+                format!("cannot make a folder in /tmp: {error}"),
+            )),
         }
     }
 
@@ -145,15 +170,25 @@ impl Session {
 
     /// Whatever goes wrong on the way is reported as the playbook's own failure.
     pub(super) async fn play(&self, play: Play<'_>, on_task: impl Fn(String)) -> Played {
-        let failed = |error: &dyn std::fmt::Display| Played { report: Report::of_error(error), ..Played::default() };
+        let failed = |error: &dyn std::fmt::Display| Played {
+            report: Report::of_error(error),
+            ..Played::default()
+        };
         let runner = match self.runner() {
             Ok(runner) => runner,
             Err(error) => return failed(&error),
         };
-        let folder = Folder { path: play.folder, launch: &runner.launch, sources: play.sources, cluster: play.cluster };
+        let folder = Folder {
+            path: play.folder,
+            launch: &runner.launch,
+            sources: play.sources,
+            cluster: play.cluster,
+        };
         let mut job = match folder.write(play.playbook) {
             Ok(job) => job,
-            Err(error) => return failed(&format!("cannot write `{}`: {error}", folder.path.display())),
+            Err(error) => {
+                return failed(&format!("cannot write `{}`: {error}", folder.path.display()));
+            }
         };
         job.mask = self.secrets.borrow().texts();
         job.args.extend(play.is_check.then(|| "--check".into()));
@@ -167,7 +202,8 @@ impl Session {
         let ran = runner.run(&job, |task| on_task(self.mask(&task)), cancel).await;
         let mut report = ran.unwrap_or_else(Report::of_error);
         if timed_out.get() && report.status != 0 {
-            report.error = Some(format!("it was stopped at its timeout of {} s", play.timeout.as_secs()));
+            report.error =
+                Some(format!("it was stopped at its timeout of {} s", play.timeout.as_secs()));
         }
         Played { was_stopped: was_stopped.get() && report.status != 0, report, job: Some(job) }
     }

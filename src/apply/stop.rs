@@ -49,7 +49,8 @@ impl Stop {
             return;
         }
         for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let (stop, mut signals) = (self.clone(), signal(kind).expect("these signals can be handled"));
+            let (stop, mut signals) =
+                (self.clone(), signal(kind).expect("these signals can be handled"));
             tokio::task::spawn_local(async move {
                 while signals.recv().await.is_some() {
                     let is_gentle = kind == SignalKind::interrupt() && !stop.is_stopping();

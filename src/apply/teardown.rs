@@ -48,7 +48,12 @@ pub(super) async fn take_down(
 }
 
 /// Deletes what had to wait for the build, in this run or in one that failed.
-pub(super) async fn delete_late(pass: &Pass<'_>, stored: &Deployment, removal: &Removal, planned: &BTreeSet<&NodeName>) -> bool {
+pub(super) async fn delete_late(
+    pass: &Pass<'_>,
+    stored: &Deployment,
+    removal: &Removal,
+    planned: &BTreeSet<&NodeName>,
+) -> bool {
     let taken_down: BTreeSet<_> = stored.resources().map(|resource| &resource.address).collect();
     let left = removal.resources.iter().filter(|address| !taken_down.contains(address));
     let late: Vec<_> = removal.late.iter().chain(left).collect();
@@ -56,33 +61,48 @@ pub(super) async fn delete_late(pass: &Pass<'_>, stored: &Deployment, removal: &
     let steps: BTreeMap<_, _> = late.iter().map(|&address| (address, dag.add_step())).collect();
     for (address, &step) in &steps {
         let needs = pass.ledger.records().resources.get(address).map(|record| record.needs.clone());
-        needs.iter().flatten().filter_map(|need| steps.get(need)).for_each(|&need| dag.order(step, need));
+        needs
+            .iter()
+            .flatten()
+            .filter_map(|need| steps.get(need))
+            .for_each(|&need| dag.order(step, need));
     }
     let course = Course { dag: &dag, node: &|step| &late[step].node, cost: &|_| 1, planned };
-    drive(pass, course, async |turn: Turn| Teardown { pass, removal }.resource(late[turn.step], turn).await).await
+    drive(pass, course, async |turn: Turn| {
+        Teardown { pass, removal }.resource(late[turn.step], turn).await
+    })
+    .await
 }
 
 impl Teardown<'_> {
     async fn resource(&self, address: &ResourceAddr, turn: Turn) -> StepResult {
-        let Some(record) = self.pass.ledger.records().resources.get(address).cloned() else { return Ok(Keys::new()) };
+        let Some(record) = self.pass.ledger.records().resources.get(address).cloned() else {
+            return Ok(Keys::new());
+        };
         // What never worked is being replaced, not left.
         if self.removal.orphans.contains(&address.node) && record.was_ready {
             self.pass.ledger.release(address, &record);
             return Ok(Keys::new());
         }
-        turn.for_resource(address, async || self.pass.destroy(address, record, turn.priority).await).await
+        turn.for_resource(address, async || self.pass.destroy(address, record, turn.priority).await)
+            .await
     }
 
     async fn node(&self, name: &NodeName, node: &Node, turn: Turn) -> StepResult {
         let Self { pass, removal } = self;
         let mut lost = turn.lost;
         let remaining = |lost: &Keys| -> Vec<InstanceAddr> {
-            let instances = pass.deployment.instances_of(name).filter(|instance| !lost.contains(&instance.key));
-            instances.filter(|instance| pass.ledger.records().instances.contains_key(instance)).collect()
+            let instances =
+                pass.deployment.instances_of(name).filter(|instance| !lost.contains(&instance.key));
+            instances
+                .filter(|instance| pass.ledger.records().instances.contains_key(instance))
+                .collect()
         };
         for operation in &node.teardown {
             let mut due = remaining(&lost);
-            due.retain(|instance| removal.runs(operation, instance, &pass.ledger.records().instances[instance]));
+            due.retain(|instance| {
+                removal.runs(operation, instance, &pass.ledger.records().instances[instance])
+            });
             // Where they go one after another, the highest numbers go first.
             if node.batch.is_some() || operation.place.is_none() {
                 due.reverse();
@@ -95,7 +115,9 @@ impl Teardown<'_> {
                 continue;
             }
             let links = node.all_operations().filter_map(|operation| operation.id.link.as_ref());
-            for link in links.filter(|&link| removal.links.contains(&(instance.clone(), link.clone()))) {
+            for link in
+                links.filter(|&link| removal.links.contains(&(instance.clone(), link.clone())))
+            {
                 pass.ledger.edit_instance(&instance, |record| record.drop_link(link));
             }
         }
@@ -107,11 +129,18 @@ impl Purpose for Teardown<'_> {
     fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure> {
         let inputs = self.pass.inputs(operation, instance)?;
         let node = &self.pass.deployment.nodes[&instance.node];
-        self.pass.ledger.edit_instance(instance, |record| record.begin(node, operation, Default::default()));
+        self.pass
+            .ledger
+            .edit_instance(instance, |record| record.begin(node, operation, Default::default()));
         Ok(inputs)
     }
 
-    fn end(&self, operation: &Operation, instance: &InstanceAddr, ending: Ending) -> Result<(), Failure> {
+    fn end(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        ending: Ending,
+    ) -> Result<(), Failure> {
         match self.pass.record_end(operation, instance, &ending) {
             // Nothing is left to hold an output of `delete`.
             Err(_) if operation.stage == Stage::Delete => Ok(()),
@@ -124,13 +153,18 @@ impl Purpose for Teardown<'_> {
             self.pass.world(|world| {
                 let machine = world.place(operation, instance)?;
                 let server = world.machine(&machine)?.server.as_ref()?;
-                Some(self.removal.resources.contains(server) && !self.removal.orphans.contains(&server.node))
+                Some(
+                    self.removal.resources.contains(server)
+                        && !self.removal.orphans.contains(&server.node),
+                )
             })
         };
         let tolerance = self.pass.session.limits.tolerance;
         match trouble {
             Trouble::HostGone => true,
-            Trouble::Unreachable => tolerance >= Tolerance::Unreachable || is_doomed() == Some(true),
+            Trouble::Unreachable => {
+                tolerance >= Tolerance::Unreachable || is_doomed() == Some(true)
+            }
             Trouble::Failed => tolerance == Tolerance::Any,
         }
     }

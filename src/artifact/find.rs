@@ -29,7 +29,9 @@ pub enum FindError {
     UnknownForm(PathBuf),
     #[error("`{}` has the checksum {found}, not {expected}", path.display())]
     Checksum { path: PathBuf, expected: String, found: String },
-    #[error("`{0}` is not one of the checksum algorithms MD5, SHA-1, SHA-224, SHA-256, SHA-384 and SHA-512")]
+    #[error(
+        "`{0}` is not one of the checksum algorithms MD5, SHA-1, SHA-224, SHA-256, SHA-384 and SHA-512"
+    )]
     Algorithm(String),
 }
 
@@ -91,7 +93,8 @@ impl<'a> Finder<'a> {
     fn role(&self, name: &str, folder: &Path) -> Option<(PathBuf, Form)> {
         let is_role = |path: PathBuf| path.canonicalize().ok().filter(|p| p.join("tasks").is_dir());
         let within = |bases: &[PathBuf]| bases.iter().find_map(|base| is_role(base.join(name)));
-        let local = [folder.join("roles"), self.root.join("roles"), self.root.join("artifacts/roles")];
+        let local =
+            [folder.join("roles"), self.root.join("roles"), self.root.join("artifacts/roles")];
         if let Some(path) = within(&local) {
             return Some((path, Form::Role(None)));
         }
@@ -162,7 +165,8 @@ struct Entry {
 
 fn yaml_form(text: &str, path: &Path) -> Result<Form, FindError> {
     // Ansible only warns of a repeated key.
-    let options = serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::FirstWins };
+    let options =
+        serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::FirstWins };
     let entries: Option<Vec<Entry>> = serde_saphyr::from_str_with_options(text, options)
         .map_err(|error| FindError::Malformed { path: path.into(), cause: error.to_string() })?;
     let is_play = |entry: &Entry| entry.hosts.is_some() || entry.import_playbook.is_some();

@@ -17,8 +17,19 @@ const LARGEST_SCANNED: u64 = 1 << 20;
 
 /// What follows `ansible_` in variables that exist without gathering facts.
 const NOT_FACTS: [&str; 13] = [
-    "become", "check_mode", "connection", "diff_mode", "failed_", "forks", "loop", "managed",
-    "play", "port", "python_interpreter", "ssh_", "verbosity",
+    "become",
+    "check_mode",
+    "connection",
+    "diff_mode",
+    "failed_",
+    "forks",
+    "loop",
+    "managed",
+    "play",
+    "port",
+    "python_interpreter",
+    "ssh_",
+    "verbosity",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -44,7 +55,8 @@ impl Scanner {
     /// What every operation of the project may use.
     pub fn project(&mut self) -> Usage {
         let root = self.root.clone();
-        let shared = PROJECT_FOLDERS.iter().filter(|&&name| name != "roles").chain(&["ansible.cfg"]);
+        let shared =
+            PROJECT_FOLDERS.iter().filter(|&&name| name != "roles").chain(&["ansible.cfg"]);
         self.follow(shared.map(|name| root.join(name)).collect(), &root)
     }
 
@@ -108,8 +120,10 @@ impl Scanner {
             }
             for (listing, base) in bases.iter().filter(|_| names_a_computed_file(line)) {
                 let ending = line.rsplit("}}").next().unwrap_or_default().trim_end_matches(QUOTES);
-                let anything = ending.is_empty() && !homes.contains(base) && !base.ends_with("roles");
-                let fits = |name: &&String| anything || (ending.contains('.') && name.ends_with(ending));
+                let anything =
+                    ending.is_empty() && !homes.contains(base) && !base.ends_with("roles");
+                let fits =
+                    |name: &&String| anything || (ending.contains('.') && name.ends_with(ending));
                 found.extend(listing.iter().filter(fits).map(|name| base.join(name)));
             }
         }
@@ -160,5 +174,6 @@ fn note_variables(text: &str, usage: &mut Usage) {
     let names = text.split(|c: char| !c.is_alphanumeric() && c != '_');
     let mut names = names.filter_map(|name| name.strip_prefix("ansible_"));
     usage.facts |= hidden || names.any(is_fact) || text.contains("ansible_ssh_host_key");
-    usage.groups |= text.contains("groups[") || text.contains("groups.") || text.contains("hostvars");
+    usage.groups |=
+        text.contains("groups[") || text.contains("groups.") || text.contains("hostvars");
 }

@@ -13,9 +13,13 @@ use crate::state::{Cluster, ClusterDir, KeyFile, Lock, Settings, State, Store};
 #[derive(Clone, Copy, Debug)]
 pub enum Intent {
     Read,
-    Change { wait: Duration },
+    Change {
+        wait: Duration,
+    },
     /// As `Change`, even if the key to its secrets is lost.
-    ForceDelete { wait: Duration },
+    ForceDelete {
+        wait: Duration,
+    },
 }
 
 pub struct Opened {
@@ -35,7 +39,10 @@ pub fn key_file() -> Result<KeyFile> {
 }
 
 pub fn user() -> String {
-    ["USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "unknown".into())
+    ["USER", "LOGNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "unknown".into())
 }
 
 pub fn host() -> String {
@@ -43,7 +50,13 @@ pub fn host() -> String {
 }
 
 pub fn lock(dir: &ClusterDir, wait: Duration) -> Result<Lock> {
-    let holder = format!("{}@{}, pid {}, since {:.0}", user(), host(), std::process::id(), jiff::Timestamp::now());
+    let holder = format!(
+        "{}@{}, pid {}, since {:.0}",
+        user(),
+        host(),
+        std::process::id(),
+        jiff::Timestamp::now()
+    );
     Ok(Lock::acquire(dir, &holder, wait)?)
 }
 
@@ -69,8 +82,12 @@ impl Opened {
 
     /// Stands in for a cluster where only a provider's access matters.
     pub fn blank(console: &Console, provider: Provider) -> Result<Self> {
-        let state = State::new(Cluster::new(Settings { provider: provider.name().into(), ..Settings::default() }));
-        let dir = ClusterDir::new(&console.state_dir()?, &"none".parse().expect("it is a valid name"));
+        let state = State::new(Cluster::new(Settings {
+            provider: provider.name().into(),
+            ..Settings::default()
+        }));
+        let dir =
+            ClusterDir::new(&console.state_dir()?, &"none".parse().expect("it is a valid name"));
         Ok(Self { dir, stored: None, state, lock: None })
     }
 
@@ -80,13 +97,18 @@ impl Opened {
         if opened.stored.is_some() {
             return Ok(opened);
         }
-        let known = ClusterDir::all(&console.state_dir()?)?.into_iter().map(|dir| dir.name.to_string());
+        let known =
+            ClusterDir::all(&console.state_dir()?)?.into_iter().map(|dir| dir.name.to_string());
         Err(Error::unknown("cluster", &name.to_string(), known))
     }
 
     pub fn live(console: &Console, name: &ClusterName, intent: Intent) -> Result<Self> {
         let opened = Self::known(console, name, intent)?;
-        if opened.is_new() { Err(Error::Usage(format!("the cluster `{name}` has been deleted"))) } else { Ok(opened) }
+        if opened.is_new() {
+            Err(Error::Usage(format!("the cluster `{name}` has been deleted")))
+        } else {
+            Ok(opened)
+        }
     }
 
     pub fn is_new(&self) -> bool {
@@ -99,7 +121,9 @@ impl Opened {
 
     pub fn provider(&self) -> Result<Provider> {
         let name = &self.settings().provider;
-        name.parse().map_err(|error| Error::Failed(format!("the cluster is on the provider `{name}`, and {error}")))
+        name.parse().map_err(|error| {
+            Error::Failed(format!("the cluster is on the provider `{name}`, and {error}"))
+        })
     }
 
     pub fn world(&self) -> World<'_> {
@@ -117,7 +141,10 @@ impl Opened {
                 store.put_state(&self.state, Some(stored))?;
                 stored.clone_from(&self.state);
             }
-            None => self.stored = Some((Store::create(&self.dir, key_file()?, &self.state)?, self.state.clone())),
+            None => {
+                self.stored =
+                    Some((Store::create(&self.dir, key_file()?, &self.state)?, self.state.clone()))
+            }
         }
         Ok(self.store().commit()?)
     }
@@ -126,12 +153,19 @@ impl Opened {
 /// The instances that a name on the command line stands for. There is at least one.
 pub fn select(deployment: &Deployment, selector: &Selector) -> Result<Vec<InstanceAddr>> {
     if !deployment.nodes.contains_key(&selector.node) {
-        return Err(Error::unknown("node", selector.node.as_str(), deployment.nodes.keys().map(|name| name.as_str())));
+        return Err(Error::unknown(
+            "node",
+            selector.node.as_str(),
+            deployment.nodes.keys().map(|name| name.as_str()),
+        ));
     }
     let all = || deployment.instances_of(&selector.node);
     let selected: Vec<_> = all().filter(|instance| selector.matches(instance)).collect();
     if selected.is_empty() {
-        return Err(Error::Usage(format!("there is no `{selector}`: the node has {}", crate::view::counted(all().count(), "instance"))));
+        return Err(Error::Usage(format!(
+            "there is no `{selector}`: the node has {}",
+            crate::view::counted(all().count(), "instance")
+        )));
     }
     Ok(selected)
 }

@@ -9,30 +9,42 @@ use std::sync::Arc;
 use super::cluster::{Intent, Opened};
 use super::launch::{assets, launch};
 use super::options::Definition;
-use super::{Console, Error, Result};
+use super::{Console, Error, Result, validate};
 use crate::ansible::{Mode, search_paths};
 use crate::artifact::{Digest, Finder};
 use crate::diagnostic::{Diagnostics, Source};
 use crate::resource::Deployment;
 use crate::state::{SecretSource, Settings};
 use crate::topology::{self, Inputs, Topology};
-use crate::tosca::{self, Strictness, Template};
+use crate::tosca::{Strictness, Template};
 use crate::value::Value;
 use crate::{provider, yaml};
 
 /// Also carries out, in the working copy of the state, the renames that the template declares.
-pub fn compile(console: &Console, opened: &mut Opened, given: &Definition) -> Result<(Topology, Deployment)> {
+pub fn compile(
+    console: &Console,
+    opened: &mut Opened,
+    given: &Definition,
+) -> Result<(Topology, Deployment)> {
     let provider = opened.provider()?;
     let settings = &mut opened.state.cluster.settings;
-    let mut diagnostics = Diagnostics::default();
-    let Some(template) = tosca::load(&settings.template, Strictness::Lenient, &mut diagnostics) else {
+    let (template, mut diagnostics) = validate::load(&settings.template, Strictness::Lenient)?;
+    let Some(template) = template else {
         return Err(Error::Invalid(diagnostics));
     };
     // An input that has left the template is an error only if it is given again.
-    let is_given = |name: &String| given.input.iter().map(|(n, _)| n).chain(given.secret.iter().map(|(n, _)| n)).any(|n| n == name);
+    let is_given = |name: &String| {
+        given
+            .input
+            .iter()
+            .map(|(n, _)| n)
+            .chain(given.secret.iter().map(|(n, _)| n))
+            .any(|n| n == name)
+    };
     settings.inputs.retain(|name, _| template.declares_input(name) || is_given(name));
     settings.secrets.retain(|name, _| template.declares_input(name) || is_given(name));
-    for (_, value) in settings.inputs.iter_mut().filter(|(name, _)| template.is_secret_input(name)) {
+    for (_, value) in settings.inputs.iter_mut().filter(|(name, _)| template.is_secret_input(name))
+    {
         *value = std::mem::take(value).into_secret();
     }
     let inputs = inputs(console, settings, &template, &mut diagnostics)?;
@@ -48,17 +60,33 @@ pub fn compile(console: &Console, opened: &mut Opened, given: &Definition) -> Re
     }
     provider.check(&topology, &mut diagnostics);
     let (settings, paths) = (opened.settings(), OnceCell::new());
-    let ask = || launch(console, settings, template.root(), Mode::default()).map(|launch| search_paths(&launch));
+    let ask = || {
+        launch(console, settings, template.root(), Mode::default())
+            .map(|launch| search_paths(&launch))
+    };
     let installed = || paths.get_or_init(|| ask().unwrap_or_default()).clone();
     let mut finder = Finder::new(template.root(), assets()?.artifacts(), &installed);
-    let mut deployment = provider::lower(&topology, provider, &opened.state.deployment, &mut finder, &mut diagnostics);
-    let definition = [&settings.template].into_iter().chain(&settings.input_files).filter(|path| path.is_file());
-    deployment.project.definition = definition.filter_map(|path| Some((path.clone(), Digest::of_path(path).ok()?))).collect();
+    let mut deployment = provider::lower(
+        &topology,
+        provider,
+        &opened.state.deployment,
+        &mut finder,
+        &mut diagnostics,
+    );
+    let definition =
+        [&settings.template].into_iter().chain(&settings.input_files).filter(|path| path.is_file());
+    deployment.project.definition =
+        definition.filter_map(|path| Some((path.clone(), Digest::of_path(path).ok()?))).collect();
     console.accept(diagnostics)?;
     Ok((topology, deployment))
 }
 
-fn inputs(console: &Console, settings: &Settings, template: &Template, diagnostics: &mut Diagnostics) -> Result<Inputs> {
+fn inputs(
+    console: &Console,
+    settings: &Settings,
+    template: &Template,
+    diagnostics: &mut Diagnostics,
+) -> Result<Inputs> {
     let mut inputs = Inputs::default();
     for cluster in &settings.inputs_from {
         let outputs = Opened::live(console, cluster, Intent::Read)?.world().outputs();
@@ -67,7 +95,10 @@ fn inputs(console: &Console, settings: &Settings, template: &Template, diagnosti
     }
     for path in &settings.input_files {
         if fs::read(path).is_ok_and(|content| content.starts_with(b"$ANSIBLE_VAULT")) {
-            inputs.add_secret_file(open_vault(console, settings, template.root(), path)?, diagnostics);
+            inputs.add_secret_file(
+                open_vault(console, settings, template.root(), path)?,
+                diagnostics,
+            );
         } else {
             inputs.add_file(yaml::read(path)?, diagnostics);
         }
@@ -83,9 +114,11 @@ fn inputs(console: &Console, settings: &Settings, template: &Template, diagnosti
             Error::Usage(format!("cannot read the secret `{name}` from `{place}`: {cause}"))
         };
         let text = match source {
-            SecretSource::Env(variable) => std::env::var(variable).map_err(|error| unreadable(format!("${variable}"), &error))?,
+            SecretSource::Env(variable) => std::env::var(variable)
+                .map_err(|error| unreadable(format!("${variable}"), &error))?,
             SecretSource::File(path) => {
-                let text = fs::read_to_string(path).map_err(|error| unreadable(path.display().to_string(), &error))?;
+                let text = fs::read_to_string(path)
+                    .map_err(|error| unreadable(path.display().to_string(), &error))?;
                 // An editor ends a one-line file with a line break that is no part of the password.
                 if text.lines().count() == 1 { text.lines().collect() } else { text }
             }
@@ -95,22 +128,34 @@ fn inputs(console: &Console, settings: &Settings, template: &Template, diagnosti
     Ok(inputs)
 }
 
-fn open_vault(console: &Console, settings: &Settings, project: &Path, path: &Path) -> Result<yaml::Node> {
+fn open_vault(
+    console: &Console,
+    settings: &Settings,
+    project: &Path,
+    path: &Path,
+) -> Result<yaml::Node> {
     let launch = launch(console, settings, project, Mode::default())?;
     let mut vault = Command::new(launch.runtime.program("ansible-vault"));
     vault.args(["decrypt", "--output=-"]).args(&settings.vault_arguments).arg(path);
-    let failure = |cause: &str| Error::Usage(format!("cannot open the vault `{}`: {}", path.display(), cause.trim()));
+    let failure = |cause: &str| {
+        Error::Usage(format!("cannot open the vault `{}`: {}", path.display(), cause.trim()))
+    };
     let has_password = !settings.vault_arguments.is_empty()
         || !launch.environment.is_empty()
         || std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("ANSIBLE_"));
     if !has_password {
         return Err(failure("give `--vault-password-file` or `--vault-id`"));
     }
-    let output = vault.envs(launch.environment).stdin(Stdio::null()).output().map_err(|error| failure(&error.to_string()))?;
+    let output = vault
+        .envs(launch.environment)
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| failure(&error.to_string()))?;
     if !output.status.success() {
         return Err(failure(&String::from_utf8_lossy(&output.stderr)));
     }
     let text = String::from_utf8(output.stdout).map_err(|error| failure(&error.to_string()))?;
     // The parser's own error would quote the secret text.
-    yaml::parse(Arc::new(Source { path: path.into(), text })).map_err(|error| failure(&error.message))
+    yaml::parse(Arc::new(Source { path: path.into(), text }))
+        .map_err(|error| failure(&error.message))
 }

@@ -16,7 +16,13 @@ use crate::view::{Style, printable};
 #[command(next_help_heading = "General")]
 pub struct Console {
     /// Where clusters are kept [default: $XDG_STATE_HOME/clouni]
-    #[arg(long, global = true, env = "CLOUNI_STATE_DIR", value_name = "DIR", hide_env_values = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "CLOUNI_STATE_DIR",
+        value_name = "DIR",
+        hide_env_values = true
+    )]
     state_dir: Option<PathBuf>,
     /// Print JSON
     #[arg(long, global = true)]
@@ -35,7 +41,8 @@ pub struct Console {
 impl Console {
     pub fn state_dir(&self) -> Result<PathBuf> {
         match &self.state_dir {
-            Some(dir) => std::path::absolute(dir).map_err(|error| Error::Usage(format!("`--state-dir`: {error}"))),
+            Some(dir) => std::path::absolute(dir)
+                .map_err(|error| Error::Usage(format!("`--state-dir`: {error}"))),
             None => Ok(runtime::state_dir()?),
         }
     }
@@ -47,7 +54,8 @@ impl Console {
     /// How a run that changes things is shown.
     pub fn style(&self) -> Style {
         let tasks = self.verbose > 0 || self.log_level.as_deref() == Some("debug");
-        let can_redraw = console::Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let can_redraw = console::Term::stderr().is_term()
+            && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         match () {
             () if self.json => Style::Json,
             () if self.is_quiet() => Style::Quiet,
@@ -60,7 +68,9 @@ impl Console {
     pub fn print(&self, data: impl Display) -> Result {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(data.to_string().as_bytes()).and_then(|()| stdout.flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Failed(format!("cannot write to stdout: {error}"))),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::Failed(format!("cannot write to stdout: {error}")))
+            }
             _ => Ok(()),
         }
     }
@@ -83,7 +93,11 @@ impl Console {
     }
 
     pub fn warn(&self, text: impl Display) {
-        self.note(format_args!("{} {}", style("warning:").for_stderr().yellow().bold(), printable(&text.to_string())));
+        self.note(format_args!(
+            "{} {}",
+            style("warning:").for_stderr().yellow().bold(),
+            printable(&text.to_string())
+        ));
     }
 
     /// Fails if there is an error among them, and otherwise shows the warnings.
@@ -91,7 +105,9 @@ impl Console {
         if diagnostics.has_errors() {
             return Err(Error::Invalid(diagnostics));
         }
-        diagnostics.iter().for_each(|warning| self.note(format_args!("{}\n", warning.render(console::colors_enabled_stderr()))));
+        diagnostics.iter().for_each(|warning| {
+            self.note(format_args!("{}\n", warning.render(console::colors_enabled_stderr())))
+        });
         Ok(())
     }
 
@@ -104,7 +120,9 @@ impl Console {
         let mut answer = String::new();
         _ = io::stdin().read_line(&mut answer);
         let agrees = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
-        agrees.then_some(()).ok_or_else(|| Error::Refused("not approved; nothing was changed".into()))
+        agrees
+            .then_some(())
+            .ok_or_else(|| Error::Refused("not approved; nothing was changed".into()))
     }
 
     /// Returns the exit status.
@@ -112,10 +130,17 @@ impl Console {
         let text = match error {
             Error::Differs => return error.status(),
             Error::Invalid(diagnostics) => {
-                let rendered: Vec<_> = diagnostics.iter().map(|d| d.render(console::colors_enabled_stderr())).collect();
+                let rendered: Vec<_> = diagnostics
+                    .iter()
+                    .map(|d| d.render(console::colors_enabled_stderr()))
+                    .collect();
                 rendered.join("\n\n")
             }
-            _ => format!("{} {}", style("error:").for_stderr().red().bold(), printable(&error.to_string())),
+            _ => format!(
+                "{} {}",
+                style("error:").for_stderr().red().bold(),
+                printable(&error.to_string())
+            ),
         };
         _ = writeln!(io::stderr(), "{text}");
         error.status()

@@ -34,7 +34,12 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
 }
 
 /// `None` if it has been deleted already.
-pub fn open(console: &Console, wanted: &Wanted, intent: Intent, approval: &Approval) -> Result<Option<(Opened, Session)>> {
+pub fn open(
+    console: &Console,
+    wanted: &Wanted,
+    intent: Intent,
+    approval: &Approval,
+) -> Result<Option<(Opened, Session)>> {
     let stop = wanted.running.stop();
     let mut opened = Opened::known(console, &wanted.named.cluster_name, intent)?;
     if opened.is_new() {
@@ -44,7 +49,13 @@ pub fn open(console: &Console, wanted: &Wanted, intent: Intent, approval: &Appro
     // Only to refuse another provider or prefix: they suggest that another cluster is meant.
     wanted.definition.apply(&mut opened.settings().clone(), false)?;
     wanted.access.apply(&mut opened.state.cluster.settings);
-    let session = wanted.running.session(console, &opened, &opened.state.deployment.project.root, &stop, approval);
+    let session = wanted.running.session(
+        console,
+        &opened,
+        &opened.state.deployment.project.root,
+        &stop,
+        approval,
+    );
     Ok(Some((opened, session)))
 }
 
@@ -56,14 +67,24 @@ pub async fn teardown_plan(session: &Session, opened: &mut Opened) -> Result<Pla
 
 pub async fn delete(console: &Console, wanted: &Wanted, approval: &Approval) -> Result {
     let wait = wanted.running.lock_timeout;
-    let intent = if approval.force { Intent::ForceDelete { wait } } else { Intent::Change { wait } };
-    let Some((mut opened, session)) = open(console, wanted, intent, approval)? else { return Ok(()) };
+    let intent =
+        if approval.force { Intent::ForceDelete { wait } } else { Intent::Change { wait } };
+    let Some((mut opened, session)) = open(console, wanted, intent, approval)? else {
+        return Ok(());
+    };
     let result = async {
         let plan = teardown_plan(&session, &mut opened).await?;
         approve(console, &plan, approval, true)?;
         let (nothing, request) = (&Deployment::default(), &Request::default());
         let graph = &Graph::new(nothing)?;
-        let execution = Execution { command: "delete", plan: &plan, wanted: nothing, graph, request, files: Some(&file_digest) };
+        let execution = Execution {
+            command: "delete",
+            plan: &plan,
+            wanted: nothing,
+            graph,
+            request,
+            files: Some(&file_digest),
+        };
         execution.run(console, &session, &mut opened).await
     };
     let result = result.await;

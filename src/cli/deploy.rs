@@ -43,7 +43,12 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     outputs::after_deploy(console, &compiled.opened)
 }
 
-async fn deploy(console: &Console, compiled: &mut Compiled, steering: &Steering, approval: &Approval) -> Result {
+async fn deploy(
+    console: &Console,
+    compiled: &mut Compiled,
+    steering: &Steering,
+    approval: &Approval,
+) -> Result {
     let (listings, was_asked) = compiled.place(console, steering.no_refresh).await?;
     let request = compiled.steer(steering)?;
     let Compiled { opened, session, wanted, .. } = compiled;
@@ -55,6 +60,13 @@ async fn deploy(console: &Console, compiled: &mut Compiled, steering: &Steering,
     } else if plan.changes.iter().any(|change| change.resource.is_some()) {
         survey::survey(session, opened, Extent::Account).await?;
     }
-    let execution = Execution { command: "deploy", plan: &plan, wanted, graph: &graph, request: &request, files: Some(&file_digest) };
+    let execution = Execution {
+        command: "deploy",
+        plan: &plan,
+        wanted,
+        graph: &graph,
+        request: &request,
+        files: Some(&file_digest),
+    };
     execution.run(console, session, opened).await
 }

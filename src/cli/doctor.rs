@@ -20,7 +20,9 @@ use crate::value::Value;
 use crate::view::table;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  clouni doctor -p openstack --cloud work\n  clouni doctor -c demo")]
+#[command(
+    after_help = "Examples:\n  clouni doctor -p openstack --cloud work\n  clouni doctor -c demo"
+)]
 pub struct Arguments {
     /// Also check this cluster's cloud and hosts
     #[arg(short, long, value_name = "NAME")]
@@ -40,20 +42,34 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     let has_runtime = findings.iter().all(|(_, finding)| finding.is_ok());
     for program in ["ssh", "ssh-keygen"] {
         let found = which::which(program).map(|path| path.display().to_string());
-        findings.push((program.into(), found.map_err(|_| Error::Failed("not on PATH: install OpenSSH's client".into()))));
+        findings.push((
+            program.into(),
+            found.map_err(|_| Error::Failed("not on PATH: install OpenSSH's client".into())),
+        ));
     }
     let folder = console.state_dir()?;
     let writable = create_private_dir(&folder).and_then(|()| tempfile::tempfile_in(&folder));
-    let unwritable = |error| Error::Failed(format!("cannot write to {}: {error}", folder.display()));
-    findings.push(("state".into(), writable.map(|_| folder.display().to_string()).map_err(unwritable)));
+    let unwritable =
+        |error| Error::Failed(format!("cannot write to {}: {error}", folder.display()));
+    findings
+        .push(("state".into(), writable.map(|_| folder.display().to_string()).map_err(unwritable)));
 
     let mut opened = match &arguments.cluster_name {
         Some(name) => Opened::live(console, name, Intent::Read)?,
-        None => Opened::blank(console, arguments.provider.or_else(Provider::of_environment).unwrap_or_default())?,
+        None => Opened::blank(
+            console,
+            arguments.provider.or_else(Provider::of_environment).unwrap_or_default(),
+        )?,
     };
     arguments.access.apply(&mut opened.state.cluster.settings);
     let running = Running::default();
-    let session = running.session(console, &opened, &opened.state.deployment.project.root, &running.stop(), &Approval::default());
+    let session = running.session(
+        console,
+        &opened,
+        &opened.state.deployment.project.root,
+        &running.stop(),
+        &Approval::default(),
+    );
     if has_runtime {
         findings.push(("runner".into(), runner(&session).await));
         if opened.provider()?.is_cloud() {
@@ -62,15 +78,23 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
             findings.push((opened.settings().provider.clone(), asked.map(|_| account.to_string())));
         }
     }
-    let machines = opened.state.deployment.instances().filter(|one| opened.state.deployment.is_machine(&one.node));
-    findings.extend(join_all(machines.map(async |one| (one.to_string(), host(&session, &opened, &one).await))).await);
+    let machines = opened
+        .state
+        .deployment
+        .instances()
+        .filter(|one| opened.state.deployment.is_machine(&one.node));
+    findings.extend(
+        join_all(machines.map(async |one| (one.to_string(), host(&session, &opened, &one).await)))
+            .await,
+    );
     session.close().await;
     report(console, &findings)
 }
 
 fn runtime() -> Vec<Finding> {
     let inspected = Runtime::find().map_err(Error::from).and_then(|found| {
-        let runtime = found.ok_or_else(|| Error::Failed("not installed: run `clouni setup`".into()))?;
+        let runtime =
+            found.ok_or_else(|| Error::Failed("not installed: run `clouni setup`".into()))?;
         Ok((runtime.inspect()?, runtime))
     });
     let (found, runtime) = match inspected {
@@ -84,7 +108,9 @@ fn runtime() -> Vec<Finding> {
         ("openstack.cloud", found.openstack_cloud),
         ("openstacksdk", found.openstacksdk),
     ];
-    let missing = || Error::Failed("does not import: install it in the runtime, or unset CLOUNI_RUNTIME and run `clouni setup`".into());
+    let missing = || {
+        Error::Failed("does not import: install it in the runtime, or unset CLOUNI_RUNTIME and run `clouni setup`".into())
+    };
     parts.into_iter().map(|(name, version)| (name.into(), version.ok_or_else(missing))).collect()
 }
 
@@ -94,7 +120,10 @@ async fn runner(session: &Session) -> Result<String> {
 
 async fn host(session: &Session, opened: &Opened, machine: &InstanceAddr) -> Result<String> {
     let failed = |error: &dyn std::fmt::Display| Error::Failed(error.to_string());
-    match Hosts::new(&opened.dir, opened.settings()).reach(opened.world(), machine, None).map_err(|e| failed(&e))? {
+    match Hosts::new(&opened.dir, opened.settings())
+        .reach(opened.world(), machine, None)
+        .map_err(|e| failed(&e))?
+    {
         None => Ok("has no address".into()),
         Some(Reach::Local(_)) => Ok("this machine".into()),
         Some(Reach::Ssh { login, config }) => {
@@ -107,14 +136,24 @@ async fn host(session: &Session, opened: &Opened, machine: &InstanceAddr) -> Res
 }
 
 fn report(console: &Console, findings: &[Finding]) -> Result {
-    let detail = |finding: &Result<String>| finding.as_ref().map_or_else(|error| error.to_string().replace('\n', " "), Clone::clone);
+    let detail = |finding: &Result<String>| {
+        finding.as_ref().map_or_else(|error| error.to_string().replace('\n', " "), Clone::clone)
+    };
     let problems = findings.iter().filter(|(_, finding)| finding.is_err()).count();
     if console.json {
-        let checks = findings.iter().map(|(name, found)| json!({"name": name, "ok": found.is_ok(), "detail": detail(found)}));
+        let checks = findings.iter().map(
+            |(name, found)| json!({"name": name, "ok": found.is_ok(), "detail": detail(found)}),
+        );
         console.print_json(&json!({"checks": Vec::from_iter(checks)}))?;
     } else if problems > 0 || !console.is_quiet() {
-        let row = |(name, found): &Finding| [name.clone(), if found.is_ok() { "ok" } else { "FAILED" }.into(), detail(found)];
+        let row = |(name, found): &Finding| {
+            [name.clone(), if found.is_ok() { "ok" } else { "FAILED" }.into(), detail(found)]
+        };
         console.print(table(["CHECK", "RESULT", "DETAIL"], findings.iter().map(row)))?;
     }
-    if problems == 0 { Ok(()) } else { Err(Error::Failed(format!("{} failed", crate::view::counted(problems, "check")))) }
+    if problems == 0 {
+        Ok(())
+    } else {
+        Err(Error::Failed(format!("{} failed", crate::view::counted(problems, "check"))))
+    }
 }

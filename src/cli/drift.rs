@@ -14,7 +14,11 @@ use crate::resource::{Listings, OperationId};
 pub type Findings = BTreeMap<(InstanceAddr, OperationId), Finding>;
 
 /// Refreshes the working copy of the state from the cloud, and runs the software in check mode.
-pub async fn inspect(console: &Console, session: &Session, opened: &mut Opened) -> Result<(Listings, Findings)> {
+pub async fn inspect(
+    console: &Console,
+    session: &Session,
+    opened: &mut Opened,
+) -> Result<(Listings, Findings)> {
     let listings = survey(session, opened, Extent::Recorded).await?;
     let findings = check(session, opened.store(), &opened.state, |_, _| true).await;
     let findings = unless_stopped(session, findings.map_err(Into::into))?;
@@ -26,14 +30,28 @@ fn report_edits(console: &Console, opened: &Opened) {
     let project = &opened.state.deployment.project;
     let records = opened.state.records.instances.values().flat_map(|record| &record.operations);
     let used = records.flat_map(|record| &record.files);
-    let files = project.definition.iter().chain(&project.files).chain(used).collect::<BTreeSet<_>>().into_iter();
-    let edited = files.filter(|(path, digest)| file_digest(&project.root.join(path)).as_ref() != Some(digest));
-    let edited: BTreeSet<_> = edited.map(|(path, _)| format!("`{}`", project.relative(path).display())).collect();
+    let files = project
+        .definition
+        .iter()
+        .chain(&project.files)
+        .chain(used)
+        .collect::<BTreeSet<_>>()
+        .into_iter();
+    let edited = files
+        .filter(|(path, digest)| file_digest(&project.root.join(path)).as_ref() != Some(digest));
+    let edited: BTreeSet<_> =
+        edited.map(|(path, _)| format!("`{}`", project.relative(path).display())).collect();
     if !edited.is_empty() {
-        console.warn(format_args!("edited since the last deploy, and left to the next: {}", Vec::from_iter(edited).join(", ")));
+        console.warn(format_args!(
+            "edited since the last deploy, and left to the next: {}",
+            Vec::from_iter(edited).join(", ")
+        ));
     }
 }
 
 pub fn describe(operation: &OperationId, tasks: &BTreeSet<String>) -> String {
-    format!("`{operation}` would change: {}", Vec::from_iter(tasks.iter().map(String::as_str)).join(", "))
+    format!(
+        "`{operation}` would change: {}",
+        Vec::from_iter(tasks.iter().map(String::as_str)).join(", ")
+    )
 }

@@ -60,12 +60,18 @@ impl Error {
     }
 
     /// For a name on the command line that is none of `known`.
-    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+    pub fn unknown<S: AsRef<str>>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = S>,
+    ) -> Self {
         let known: Vec<_> = known.into_iter().collect();
         let known: Vec<_> = known.iter().map(AsRef::as_ref).collect();
         let hint = match closest(name, known.iter().copied()) {
             Some(close) => format!("\nDid you mean `{close}`?"),
-            None if (1..=12).contains(&known.len()) => format!("\nThere is `{}`.", known.join("`, `")),
+            None if (1..=12).contains(&known.len()) => {
+                format!("\nThere is `{}`.", known.join("`, `"))
+            }
             None => String::new(),
         };
         Self::Usage(format!("there is no {what} `{name}`{hint}"))

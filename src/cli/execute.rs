@@ -24,15 +24,25 @@ pub fn file_digest(path: &Path) -> Option<Digest> {
 
 pub fn refuse(plan: &Plan) -> Result {
     let refusals: indexmap::IndexSet<_> = plan.refusals.iter().map(ToString::to_string).collect();
-    if refusals.is_empty() { Ok(()) } else { Err(Error::Refused(Vec::from_iter(refusals).join("\nerror: "))) }
+    if refusals.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Refused(Vec::from_iter(refusals).join("\nerror: ")))
+    }
 }
 
 /// Shows the plan, and fails unless it may go ahead. `unattended` is what holds without a terminal.
 pub fn approve(console: &Console, plan: &Plan, approval: &Approval, unattended: bool) -> Result {
     refuse(plan)?;
     let text = plan_text(plan, console::colors_enabled_stderr());
-    if let Some(expected) = approval.expect.as_ref().filter(|expected| **expected != plan.digest.to_string()) {
-        return Err(Error::Refused(format!("the plan's digest is {}, not {expected}. It is now:\n{}", plan.digest, text.trim_end())));
+    if let Some(expected) =
+        approval.expect.as_ref().filter(|expected| **expected != plan.digest.to_string())
+    {
+        return Err(Error::Refused(format!(
+            "the plan's digest is {}, not {expected}. It is now:\n{}",
+            plan.digest,
+            text.trim_end()
+        )));
     }
     console.event(|| json!({"event": "planned", "changes": plan.changes}));
     let Some(summary) = view::summary(plan) else { return Ok(()) };
@@ -47,7 +57,9 @@ pub fn approve(console: &Console, plan: &Plan, approval: &Approval, unattended: 
         )));
     }
     // The steps of a first deploy or of a delete say it all.
-    let is_uniform = |action| plan.changes.iter().all(|change| change.action == action && change.reasons.len() == 1);
+    let is_uniform = |action| {
+        plan.changes.iter().all(|change| change.action == action && change.reasons.len() == 1)
+    };
     let details = if is_uniform(Action::Create) || unattended { "" } else { &text };
     console.note(format_args!("{details}Plan: {summary}."));
     Ok(())
@@ -66,7 +78,10 @@ impl Execution<'_> {
     /// Leaves `opened` with the state that results. The cluster must be locked.
     pub async fn run(&self, console: &Console, session: &Session, opened: &mut Opened) -> Result {
         let &Self { plan, wanted, graph, request, files, .. } = self;
-        if plan.changes.iter().any(|change| change.resource.is_some() || !change.operations.is_empty())
+        if plan
+            .changes
+            .iter()
+            .any(|change| change.resource.is_some() || !change.operations.is_empty())
             && let Some(note) = session.runner()?.ready().await?
         {
             session.warn(&note);
@@ -80,14 +95,27 @@ impl Execution<'_> {
         let (cluster, records) = (state.cluster.clone(), std::mem::take(&mut state.records));
         let store = &opened.stored.as_ref().expect("it was just saved").0;
         let ledger = Ledger::for_run(store, run.number, cluster, records, &session.stop);
-        let applied = apply(session, &ledger, &Work { plan, stored: &state.deployment, wanted, graph, request, files }).await;
+        let applied = apply(
+            session,
+            &ledger,
+            &Work { plan, stored: &state.deployment, wanted, graph, request, files },
+        )
+        .await;
         let steps = ledger.steps_taken();
         (state.cluster, state.records) = ledger.into_parts();
         session.show_with(view::reader(view::Style::Silent));
 
         let name = &opened.dir.name;
-        let failure = || Error::Failed(format!("`{}` did not finish. All that `{name}` has is in its state: run it again to go on.", self.command));
-        let result = unless_stopped(session, applied.map_err(Error::from).and_then(|ok| ok.then_some(()).ok_or_else(failure)));
+        let failure = || {
+            Error::Failed(format!(
+                "`{}` did not finish. All that `{name}` has is in its state: run it again to go on.",
+                self.command
+            ))
+        };
+        let result = unless_stopped(
+            session,
+            applied.map_err(Error::from).and_then(|ok| ok.then_some(()).ok_or_else(failure)),
+        );
         run.finished = Some(Timestamp::now());
         run.exit_status = Some(result.as_ref().map_or_else(Error::status, |()| 0));
         if result.is_ok() {
@@ -100,11 +128,13 @@ impl Execution<'_> {
         let recorded = recorded.and_then(|()| store.prune_logs()).and_then(|()| store.commit());
         let recorded = recorded.and_then(|()| store.back_up());
         let seconds = Timestamp::now().duration_since(run.started).as_secs_f64();
-        console.event(|| json!({"event": "done", "exit_status": run.exit_status, "seconds": seconds}));
+        console
+            .event(|| json!({"event": "done", "exit_status": run.exit_status, "seconds": seconds}));
         result?;
         recorded?;
         match view::summary(plan) {
-            Some(_) => console.note(format_args!("Done: {} in {seconds:.1} s.", counted(steps as usize, "step"))),
+            Some(_) => console
+                .note(format_args!("Done: {} in {seconds:.1} s.", counted(steps as usize, "step"))),
             None => console.note(format_args!("`{name}` is up to date.")),
         }
         Ok(())
@@ -145,13 +175,22 @@ fn new_run(opened: &Opened, command: &str, changes: usize) -> Result<Run> {
 /// Saves what a command with no steps has changed in the state.
 pub fn record_run(opened: &mut Opened, command: &str, changes: usize) -> Result {
     opened.save()?;
-    let run = Run { finished: Some(Timestamp::now()), exit_status: Some(0), ..new_run(opened, command, changes)? };
+    let run = Run {
+        finished: Some(Timestamp::now()),
+        exit_status: Some(0),
+        ..new_run(opened, command, changes)?
+    };
     let store = opened.store();
     Ok(store.put_run(&run).and_then(|()| store.commit()).and_then(|()| store.back_up())?)
 }
 
 fn git_commit(project: &Path) -> Option<String> {
     project.ancestors().find(|folder| project.is_absolute() && folder.join(".git").exists())?;
-    let output = Command::new("git").args(["rev-parse", "HEAD"]).current_dir(project).stdin(Stdio::null()).output().ok()?;
+    let output = Command::new("git")
+        .args(["rev-parse", "HEAD"])
+        .current_dir(project)
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }

@@ -11,11 +11,13 @@ use crate::address::{InstanceAddr, ResourceAddr, Selector};
 use crate::state::State;
 
 #[derive(clap::Args)]
-#[command(after_help = "What is hosted on the node is forgotten with it. Remove it from the template too, or the next
+#[command(
+    after_help = "What is hosted on the node is forgotten with it. Remove it from the template too, or the next
 deploy will want to make it again.
 
 Example:
-  clouni forget -c demo db")]
+  clouni forget -c demo db"
+)]
 pub struct Arguments {
     /// `web`, `web[2]`, or a resource as `plan` names it
     node: String,
@@ -27,25 +29,47 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result {
-    let mut opened = Opened::live(console, &arguments.named.cluster_name, Intent::Change { wait: arguments.lock_timeout })?;
+    let mut opened = Opened::live(
+        console,
+        &arguments.named.cluster_name,
+        Intent::Change { wait: arguments.lock_timeout },
+    )?;
     let State { cluster, deployment, records } = &mut opened.state;
     let selector = arguments.node.parse::<Selector>().ok();
     let is_meant = |address: &ResourceAddr| {
-        let owns = |meant: &Selector| meant.node == address.node && (meant.key.is_none() || meant.key == address.key);
+        let owns = |meant: &Selector| {
+            meant.node == address.node && (meant.key.is_none() || meant.key == address.key)
+        };
         address.to_string() == arguments.node || selector.as_ref().is_some_and(owns)
     };
     let is_on_it = |instance: &InstanceAddr| {
-        let mut hosts = std::iter::successors(Some(&instance.node), |node| deployment.nodes.get(*node)?.host.as_ref());
-        hosts.any(|node| selector.as_ref().is_some_and(|meant| meant.matches(&node.instance(&instance.key))))
+        let mut hosts = std::iter::successors(Some(&instance.node), |node| {
+            deployment.nodes.get(*node)?.host.as_ref()
+        });
+        hosts.any(|node| {
+            selector.as_ref().is_some_and(|meant| meant.matches(&node.instance(&instance.key)))
+        })
     };
-    let resources: Vec<_> = records.resources.keys().filter(|address| is_meant(address)).cloned().collect();
-    let instances: Vec<_> = records.instances.keys().filter(|instance| is_on_it(instance)).cloned().collect();
+    let resources: Vec<_> =
+        records.resources.keys().filter(|address| is_meant(address)).cloned().collect();
+    let instances: Vec<_> =
+        records.instances.keys().filter(|instance| is_on_it(instance)).cloned().collect();
     if resources.is_empty() && instances.is_empty() {
-        let known = records.instances.keys().map(|i| i.node.as_str()).chain(records.resources.keys().map(|r| r.node.as_str()));
-        return Err(Error::unknown("recorded node", &arguments.node, known.collect::<BTreeSet<_>>()));
+        let known = records
+            .instances
+            .keys()
+            .map(|i| i.node.as_str())
+            .chain(records.resources.keys().map(|r| r.node.as_str()));
+        return Err(Error::unknown(
+            "recorded node",
+            &arguments.node,
+            known.collect::<BTreeSet<_>>(),
+        ));
     }
     let mut forgotten = Vec::new();
-    for (address, record) in resources.iter().filter_map(|address| records.resources.remove_entry(address)) {
+    for (address, record) in
+        resources.iter().filter_map(|address| records.resources.remove_entry(address))
+    {
         forgotten.push(format!("{address} {}", record.id().unwrap_or_default()));
         cluster.released.insert(record.mark);
         cluster.dormant.insert(address.node);

@@ -16,7 +16,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result {
-    let runs = Opened::known(console, &arguments.named.cluster_name, Intent::Read)?.store().runs()?;
+    let runs =
+        Opened::known(console, &arguments.named.cluster_name, Intent::Read)?.store().runs()?;
     if console.json {
         return console.print_json(&json!({"runs": runs}));
     }
@@ -33,5 +34,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
             run.changed_inputs.join(", "),
         ]
     };
-    console.print(table(["RUN", "STARTED", "COMMAND", "EXIT", "CHANGES", "BY", "COMMIT", "CHANGED INPUTS"], runs.into_iter().map(row)))
+    console.print(table(
+        ["RUN", "STARTED", "COMMAND", "EXIT", "CHANGES", "BY", "COMMIT", "CHANGED INPUTS"],
+        runs.into_iter().map(row),
+    ))
 }

@@ -13,11 +13,13 @@ use crate::resource::{Deployment, Listings, Resource};
 use crate::state::{ResourceRecord, unique_id};
 
 #[derive(clap::Args)]
-#[command(after_help = "A server comes with its ports and its floating IP. From then on `delete` deletes them.
+#[command(
+    after_help = "A server comes with its ports and its floating IP. From then on `delete` deletes them.
 
 Examples:
   clouni import -t app.yaml -p openstack -c demo 'web[1]' 5f0c…
-  clouni import -c demo web.keypair web_keypair")]
+  clouni import -c demo web.keypair web_keypair"
+)]
 pub struct Arguments {
     /// `web` or `web[2]` for a server, or a resource as `plan` names it
     node: String,
@@ -36,8 +38,13 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
 
     let resource = named(&wanted, &arguments.node)?;
     let id = identify(&opened, &listings, resource, &arguments.id)?;
-    let companions = opened.provider()?.companions(&resource.address, &id, &listings).into_iter().filter(|_| resource.is_primary);
-    let companions = companions.filter_map(|(address, id)| Some((wanted.resources().find(|r| r.address == address)?, id)));
+    let companions = opened
+        .provider()?
+        .companions(&resource.address, &id, &listings)
+        .into_iter()
+        .filter(|_| resource.is_primary);
+    let companions = companions
+        .filter_map(|(address, id)| Some((wanted.resources().find(|r| r.address == address)?, id)));
     let mut imported = Vec::new();
     for (resource, id) in companions.chain([(resource, id.clone())]) {
         imported.extend(adopt(&mut opened, &wanted, &listings, resource, &id)?);
@@ -51,54 +58,98 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
 }
 
 fn named<'a>(wanted: &'a Deployment, name: &str) -> Result<&'a Resource> {
-    if let Some(resource) = wanted.resources().find(|resource| resource.address.to_string() == name) {
+    if let Some(resource) = wanted.resources().find(|resource| resource.address.to_string() == name)
+    {
         return Ok(resource);
     }
-    let unknown = || Error::unknown("resource", name, wanted.resources().map(|resource| resource.address.to_string()));
-    let selector = name.parse::<Selector>().ok().filter(|s| wanted.nodes.contains_key(&s.node)).ok_or_else(unknown)?;
-    let [instance] = &select(wanted, &selector)?[..] else {
-        return Err(Error::Usage(format!("`{name}` has several instances: name one, such as `{name}[1]`")));
+    let unknown = || {
+        Error::unknown(
+            "resource",
+            name,
+            wanted.resources().map(|resource| resource.address.to_string()),
+        )
     };
-    let mut own = wanted.nodes[&instance.node].resources.iter().filter(|resource| resource.is_primary);
+    let selector = name
+        .parse::<Selector>()
+        .ok()
+        .filter(|s| wanted.nodes.contains_key(&s.node))
+        .ok_or_else(unknown)?;
+    let [instance] = &select(wanted, &selector)?[..] else {
+        return Err(Error::Usage(format!(
+            "`{name}` has several instances: name one, such as `{name}[1]`"
+        )));
+    };
+    let mut own =
+        wanted.nodes[&instance.node].resources.iter().filter(|resource| resource.is_primary);
     own.find(|resource| resource.address.key.as_ref().is_none_or(|key| *key == instance.key))
         .ok_or_else(|| Error::Usage(format!("`{name}` is not something in a cloud")))
 }
 
-fn identify(opened: &Opened, listings: &Listings, resource: &Resource, given: &str) -> Result<String> {
+fn identify(
+    opened: &Opened,
+    listings: &Listings,
+    resource: &Resource,
+    given: &str,
+) -> Result<String> {
     let kind = &opened.state.records.kinds[&resource.kind];
     let objects = listings[&kind.list.name].iter();
     let is_meant = |object: &&crate::resource::Object| {
-        object.text("name") == given || kind.read_attributes(object).values().any(|value| value.as_str() == Some(given))
+        object.text("name") == given
+            || kind.read_attributes(object).values().any(|value| value.as_str() == Some(given))
     };
     match objects.filter(is_meant).collect::<Vec<_>>()[..] {
         [object] => Ok(object.id().into()),
         [] => Err(Error::Usage(format!("the project has no {} `{given}`", kind.noun))),
-        _ => Err(Error::Usage(format!("more than one {} is named `{given}`: give its id", kind.noun))),
+        _ => Err(Error::Usage(format!(
+            "more than one {} is named `{given}`: give its id",
+            kind.noun
+        ))),
     }
 }
 
 /// Takes the object to be what the template asks for, but for what can be read back from it.
 /// Returns a line for the user, unless the cluster has it already.
-fn adopt(opened: &mut Opened, wanted: &Deployment, listings: &Listings, resource: &Resource, id: &str) -> Result<Option<String>> {
+fn adopt(
+    opened: &mut Opened,
+    wanted: &Deployment,
+    listings: &Listings,
+    resource: &Resource,
+    id: &str,
+) -> Result<Option<String>> {
     let (records, address) = (&opened.state.records, &resource.address);
     let kind = &records.kinds[&resource.kind];
-    let is_same = |record: &ResourceRecord| record.id() == Some(id) && records.kinds[&record.kind].list == kind.list;
-    match records.resources.iter().find(|(other, record)| record.exists() && (*other == address || is_same(record))) {
+    let is_same = |record: &ResourceRecord| {
+        record.id() == Some(id) && records.kinds[&record.kind].list == kind.list
+    };
+    match records
+        .resources
+        .iter()
+        .find(|(other, record)| record.exists() && (*other == address || is_same(record)))
+    {
         Some((other, record)) if other == address && is_same(record) => return Ok(None),
         Some((other, record)) => {
-            let text = format!("`{other}` is the {} {} already: `forget` that first", kind.noun, record.id().unwrap_or_default());
+            let text = format!(
+                "`{other}` is the {} {} already: `forget` that first",
+                kind.noun,
+                record.id().unwrap_or_default()
+            );
             return Err(Error::Refused(text));
         }
         None => {}
     }
-    let object = listings[&kind.list.name].iter().find(|object| object.id() == id).expect("the id comes from this listing");
+    let object = listings[&kind.list.name]
+        .iter()
+        .find(|object| object.id() == id)
+        .expect("the id comes from this listing");
     let instance = address.key.as_ref().map(|key| address.node.instance(key));
-    let mut properties = World::new(wanted, records).view(instance.as_ref()).evaluate_set(&resource.properties);
+    let mut properties =
+        World::new(wanted, records).view(instance.as_ref()).evaluate_set(&resource.properties);
     properties.retain(|name, _| !kind.unsent.contains(name));
     properties.extend(kind.identified_by.iter().map(|name| (name.clone(), object.value(name))));
     // One that this cluster once made and forgot still carries its mark.
     let prefix = opened.state.cluster.mark_prefix();
-    let carried = kind.mark.as_ref().map(|field| object.text(field)).filter(|mark| mark.starts_with(&prefix));
+    let carried =
+        kind.mark.as_ref().map(|field| object.text(field)).filter(|mark| mark.starts_with(&prefix));
     let mark = carried.map_or_else(|| prefix + &unique_id(), String::from);
     let mut record = ResourceRecord::intent(resource, properties, mark, Timestamp::now());
     record.observe(kind, object);

@@ -7,7 +7,9 @@ use crate::apply::{Hosts, inventory};
 use crate::state::StateError;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  clouni inventory -c demo > demo.yml && ansible -i demo.yml web -m ping")]
+#[command(
+    after_help = "Example:\n  clouni inventory -c demo > demo.yml && ansible -i demo.yml web -m ping"
+)]
 pub struct Arguments {
     #[command(flatten)]
     named: Named,
@@ -22,6 +24,11 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let mut opened = Opened::live(console, &arguments.named.cluster_name, Intent::Read)?;
     arguments.access.apply(&mut opened.state.cluster.settings);
     let hosts = Hosts::new(&opened.dir, opened.settings());
-    let inventory = inventory(opened.world(), &hosts, None).map_err(StateError::io(&opened.dir.path))?;
-    if arguments.list || console.json { console.print_json(&inventory.script_json()) } else { console.print(inventory.yaml()) }
+    let inventory =
+        inventory(opened.world(), &hosts, None).map_err(StateError::io(&opened.dir.path))?;
+    if arguments.list || console.json {
+        console.print_json(&inventory.script_json())
+    } else {
+        console.print(inventory.yaml())
+    }
 }

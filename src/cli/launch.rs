@@ -15,13 +15,20 @@ use crate::view::{self, Style};
 
 pub fn assets() -> Result<Assets> {
     let folder = runtime::data_dir()?;
-    Assets::unpack(&folder).map_err(|error| Error::Failed(format!("cannot write to `{}`: {error}", folder.display())))
+    Assets::unpack(&folder)
+        .map_err(|error| Error::Failed(format!("cannot write to `{}`: {error}", folder.display())))
 }
 
 /// Installs the runtime if there is none. `project` is the template's folder.
-pub fn launch(console: &Console, settings: &Settings, project: &Path, mode: Mode) -> Result<Launch> {
+pub fn launch(
+    console: &Console,
+    settings: &Settings,
+    project: &Path,
+    mode: Mode,
+) -> Result<Launch> {
     let runtime = Runtime::ensure(&|progress| console.note(progress))?;
-    let provider = settings.provider.parse::<Provider>().ok().filter(|provider| provider.is_cloud());
+    let provider =
+        settings.provider.parse::<Provider>().ok().filter(|provider| provider.is_cloud());
     let mut environment = Vec::new();
     let config = project.join("ansible.cfg");
     if std::env::var_os("ANSIBLE_CONFIG").is_none() && config.is_absolute() && config.is_file() {
@@ -35,7 +42,8 @@ pub fn launch(console: &Console, settings: &Settings, project: &Path, mode: Mode
         let absolute = relative.and_then(|path| Path::new(&path).canonicalize().ok());
         environment.extend(absolute.map(|path| (name.into(), path.display().to_string())));
     }
-    let verbosity = (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
+    let verbosity =
+        (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
     let preload = provider.map(|provider| provider.name().into());
     Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
@@ -46,7 +54,14 @@ impl Running {
         Stop::with_timeout(self.timeout)
     }
 
-    pub fn session(&self, console: &Console, opened: &Opened, project: &Path, stop: &Stop, approval: &Approval) -> Session {
+    pub fn session(
+        &self,
+        console: &Console,
+        opened: &Opened,
+        project: &Path,
+        stop: &Stop,
+        approval: &Approval,
+    ) -> Session {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let limits = Limits {
             // Steps mostly wait, for hosts and clouds; memory is what bounds them.
@@ -60,7 +75,8 @@ impl Running {
             },
         };
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
-        let (console, settings, project, mode) = (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
+        let (console, settings, project, mode) =
+            (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
         let launcher = move || match launch(&console, &settings, &project, mode) {
             Ok(launch) => Ok(Launch { hold: hold.clone(), ..launch }),
             Err(error) => Err(RunnerError::Unavailable(error.to_string())),

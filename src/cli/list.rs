@@ -15,9 +15,11 @@ pub fn run(console: &Console) -> Result {
             Ok((cluster, _)) if cluster.deleted => {}
             Ok((Cluster { settings, unfinished, .. }, last)) => {
                 let state = if unfinished { "unfinished" } else { "deployed" };
-                let (template, started) = (settings.template.display().to_string(), last.map(|run| run.started));
+                let (template, started) =
+                    (settings.template.display().to_string(), last.map(|run| run.started));
                 entries.push(json!({"name": name, "provider": settings.provider, "state": state, "last_run": started, "template": template}));
-                let ago = started.map(|started| format!("{} ago", age(started))).unwrap_or_default();
+                let ago =
+                    started.map(|started| format!("{} ago", age(started))).unwrap_or_default();
                 rows.push([name, settings.provider, state.into(), ago, template]);
             }
             Err(error) => {
@@ -33,7 +35,11 @@ pub fn run(console: &Console) -> Result {
         () if rows.is_empty() => console.note("There are no clusters."),
         () => console.print(table(["NAME", "PROVIDER", "STATE", "LAST RUN", "TEMPLATE"], rows))?,
     }
-    if unreadable == 0 { Ok(()) } else { Err(Error::Failed("not every cluster could be read".into())) }
+    if unreadable == 0 {
+        Ok(())
+    } else {
+        Err(Error::Failed("not every cluster could be read".into()))
+    }
 }
 
 fn read(dir: &ClusterDir) -> Result<(Cluster, Option<Run>)> {

@@ -15,7 +15,9 @@ use crate::state::{Lock, StepEntry, Store};
 use crate::view::printable;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  clouni logs -c demo --failed\n  clouni logs -c demo web --run 3")]
+#[command(
+    after_help = "Examples:\n  clouni logs -c demo --failed\n  clouni logs -c demo web --run 3"
+)]
 pub struct Arguments {
     /// Only this node's steps
     node: Option<NodeName>,
@@ -36,7 +38,9 @@ impl Arguments {
     fn steps(&self, store: &Store, run: u32) -> Result<Vec<StepEntry>> {
         let mut steps = store.steps(run)?;
         steps.retain(|step| self.node.as_ref().is_none_or(|node| step.node == *node));
-        steps.retain(|step| !self.failed || matches!(step.outcome, Some(Outcome::Failed | Outcome::Dropped)));
+        steps.retain(|step| {
+            !self.failed || matches!(step.outcome, Some(Outcome::Failed | Outcome::Dropped))
+        });
         Ok(steps)
     }
 
@@ -52,7 +56,9 @@ impl Arguments {
         }
         let known = &opened.state.deployment.nodes;
         match self.node.as_ref().filter(|node| !known.contains_key(*node)) {
-            Some(node) => Err(Error::unknown("node", node.as_str(), known.keys().map(NodeName::as_str))),
+            Some(node) => {
+                Err(Error::unknown("node", node.as_str(), known.keys().map(NodeName::as_str)))
+            }
             None => Ok(None),
         }
     }
@@ -62,14 +68,17 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let opened = Opened::known(console, &arguments.named.cluster_name, Intent::Read)?;
     let store = opened.store();
     let run = match arguments.run {
-        Some(run) if !(1..store.next_run_number()?).contains(&run) => return Err(Error::Usage(format!("there is no run {run}"))),
+        Some(run) if !(1..store.next_run_number()?).contains(&run) => {
+            return Err(Error::Usage(format!("there is no run {run}")));
+        }
         Some(run) => run,
         None => arguments.latest(&opened)?.unwrap_or_default(),
     };
     if console.json {
         let steps = arguments.steps(store, run)?;
         let entry = |step: &StepEntry| json!({"node": step.node, "step": step.label, "outcome": step.outcome, "log": text(&opened, run, step)});
-        return console.print_json(&json!({"run": run, "steps": Vec::from_iter(steps.iter().map(entry))}));
+        return console
+            .print_json(&json!({"run": run, "steps": Vec::from_iter(steps.iter().map(entry))}));
     }
     let (mut printed, mut last) = (HashMap::new(), None);
     loop {
@@ -97,7 +106,10 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
 
 /// The log, and then the failures that Ansible knew nothing of, such as a host that never answered.
 fn text(opened: &Opened, run: u32, step: &StepEntry) -> String {
-    let log = fs::read(opened.dir.run(run).join(&step.folder).join("ansible.log")).unwrap_or_default();
+    let log =
+        fs::read(opened.dir.run(run).join(&step.folder).join("ansible.log")).unwrap_or_default();
     let own = step.failures.iter().filter(|failure| failure.task.is_none());
-    own.fold(String::from_utf8_lossy(&log).into(), |text: String, failure| text + "error: " + &failure.message + "\n")
+    own.fold(String::from_utf8_lossy(&log).into(), |text: String, failure| {
+        text + "error: " + &failure.message + "\n"
+    })
 }

@@ -21,6 +21,7 @@ mod inventory;
 mod list;
 mod logs;
 mod outputs;
+mod package;
 mod plan;
 mod reconcile;
 mod setup;
@@ -77,6 +78,8 @@ enum Command {
     Import(import::Arguments),
     /// Drop a node from state, and leave it running
     Forget(forget::Arguments),
+    /// Make a CSAR
+    Package(package::Arguments),
     /// Install the Ansible runtime
     Setup(setup::Arguments),
     /// Check the runtime, SSH and cloud access
@@ -107,6 +110,7 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::List => list::run(console),
         Command::Import(arguments) => import::run(arguments, console).await,
         Command::Forget(arguments) => forget::run(arguments, console),
+        Command::Package(arguments) => package::run(arguments, console),
         Command::Setup(arguments) => setup::run(arguments, console),
         Command::Doctor(arguments) => doctor::run(arguments, console).await,
     }

@@ -152,13 +152,21 @@ impl Definition {
             settings.provider = provider.unwrap_or_else(|| Provider::default().name().into());
             settings.name_prefix = self.name_prefix.clone().unwrap_or_default();
         } else if provider.is_some_and(|provider| provider != settings.provider) {
-            return Err(Error::Refused(format!("the cluster is on the provider `{}`, and cannot move", settings.provider)));
+            return Err(Error::Refused(format!(
+                "the cluster is on the provider `{}`, and cannot move",
+                settings.provider
+            )));
         } else if self.name_prefix.as_ref().is_some_and(|prefix| *prefix != settings.name_prefix) {
-            return Err(Error::Refused(format!("the cluster's name prefix is `{}`, and cannot change", settings.name_prefix)));
+            return Err(Error::Refused(format!(
+                "the cluster's name prefix is `{}`, and cannot change",
+                settings.name_prefix
+            )));
         }
         if let Some(template) = &self.template_file {
-            settings.template = std::path::absolute(template).map_err(|error| Error::Usage(format!("`--template-file`: {error}")))?;
-            (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) = Default::default();
+            settings.template = std::path::absolute(template)
+                .map_err(|error| Error::Usage(format!("`--template-file`: {error}")))?;
+            (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) =
+                Default::default();
         }
         replace_if_given(&mut settings.inputs_from, &self.input_from);
         replace_if_given(&mut settings.input_files, &self.inputs);
@@ -185,8 +193,12 @@ impl Access {
         settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take());
         settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take());
         settings.jump = self.jump.clone().or(settings.jump.take());
-        let files = self.vault_password_file.iter().map(|file| format!("--vault-password-file={}", file.display()));
-        let vault: Vec<_> = files.chain(self.vault_id.iter().map(|id| format!("--vault-id={id}"))).collect();
+        let files = self
+            .vault_password_file
+            .iter()
+            .map(|file| format!("--vault-password-file={}", file.display()));
+        let vault: Vec<_> =
+            files.chain(self.vault_id.iter().map(|id| format!("--vault-id={id}"))).collect();
         replace_if_given(&mut settings.vault_arguments, &vault);
     }
 }
@@ -201,15 +213,21 @@ type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 
 fn absolute(path: PathBuf) -> Parsed<PathBuf> {
     path.metadata()?;
-    Ok(std::path::absolute(path)?).and_then(|path| path.to_str().map(PathBuf::from).ok_or("the path is not UTF-8".into()))
+    Ok(std::path::absolute(path)?)
+        .and_then(|path| path.to_str().map(PathBuf::from).ok_or("the path is not UTF-8".into()))
 }
 
 fn existing_path() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(absolute)
 }
 
-fn checked(is_valid: fn(&str) -> bool, expected: &'static str) -> impl Fn(&str) -> Parsed<String> + Clone {
-    move |text| is_valid(text).then(|| text.into()).ok_or_else(|| format!("expected {expected}").into())
+fn checked(
+    is_valid: fn(&str) -> bool,
+    expected: &'static str,
+) -> impl Fn(&str) -> Parsed<String> + Clone {
+    move |text| {
+        is_valid(text).then(|| text.into()).ok_or_else(|| format!("expected {expected}").into())
+    }
 }
 
 fn pair(text: &str) -> Parsed<(String, String)> {
@@ -232,7 +250,9 @@ fn vault_id(text: &str) -> Parsed<String> {
 }
 
 fn network(text: &str) -> Parsed<String> {
-    text.parse::<std::net::IpAddr>().map(drop).or_else(|_| text.parse::<ipnet::IpNet>().map(drop))?;
+    text.parse::<std::net::IpAddr>()
+        .map(drop)
+        .or_else(|_| text.parse::<ipnet::IpNet>().map(drop))?;
     Ok(text.into())
 }
 
@@ -247,7 +267,11 @@ pub fn duration(text: &str) -> Parsed<Duration> {
 impl Steering {
     /// `--target` with `--delete` must not be taken for "delete everything".
     pub fn reject_with_delete(&self) -> Result {
-        let is_plain = self.target.is_empty() && self.replace.is_empty() && self.reconfigure.is_none() && !self.protect && !self.unprotect;
+        let is_plain = self.target.is_empty()
+            && self.replace.is_empty()
+            && self.reconfigure.is_none()
+            && !self.protect
+            && !self.unprotect;
         let text = "`--delete` removes the whole cluster, and takes no `--target`, `--replace`, `--reconfigure`, `--protect` or `--unprotect`";
         is_plain.then_some(()).ok_or_else(|| Error::Usage(text.into()))
     }

@@ -21,7 +21,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, console: &Console) -> Result {
     let opened = Opened::live(console, &arguments.named.cluster_name, Intent::Read)?;
     let world = opened.world();
-    let show = |value: &Value| if arguments.show_secrets { value.to_json() } else { value.to_masked_json() };
+    let show = |value: &Value| {
+        if arguments.show_secrets { value.to_json() } else { value.to_masked_json() }
+    };
     let Some(name) = &arguments.name else {
         let outputs = all(&opened);
         return match console.json {
@@ -30,8 +32,11 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
         };
     };
     let declared = &world.deployment.outputs;
-    let output = declared.get(name).ok_or_else(|| Error::unknown("output", name, declared.keys()))?;
-    let value = output.evaluate(&world.view(None)).map_err(|error| Error::Failed(format!("output `{name}`: {error}")))?;
+    let output =
+        declared.get(name).ok_or_else(|| Error::unknown("output", name, declared.keys()))?;
+    let value = output
+        .evaluate(&world.view(None))
+        .map_err(|error| Error::Failed(format!("output `{name}`: {error}")))?;
     match show(&value) {
         serde_json::Value::String(text) if !console.json => console.print(format_args!("{text}\n")),
         json => console.print(format_args!("{json}\n")),
@@ -41,7 +46,12 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
 /// An output with no value is null.
 fn all(opened: &Opened) -> Map {
     let (world, mut set) = (opened.world(), opened.world().outputs());
-    world.deployment.outputs.keys().map(|name| (name.clone(), set.swap_remove(name).unwrap_or_default())).collect()
+    world
+        .deployment
+        .outputs
+        .keys()
+        .map(|name| (name.clone(), set.swap_remove(name).unwrap_or_default()))
+        .collect()
 }
 
 fn lines(outputs: &Map, show: impl Fn(&Value) -> serde_json::Value) -> String {
@@ -60,5 +70,9 @@ pub fn after_deploy(console: &Console, opened: &Opened) -> Result {
         }
     }
     console.event(|| serde_json::json!({"event": "outputs", "outputs": Value::Map(outputs.clone()).to_masked_json()}));
-    if console.json || console.is_quiet() { Ok(()) } else { console.print(lines(&outputs, Value::to_masked_json)) }
+    if console.json || console.is_quiet() {
+        Ok(())
+    } else {
+        console.print(lines(&outputs, Value::to_masked_json))
+    }
 }

@@ -35,7 +35,9 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     let Arguments { delete, exit_code, wanted, steering } = arguments;
     let (plan, opened) = if delete {
         steering.reject_with_delete()?;
-        let Some((mut opened, session)) = delete::open(console, &wanted, Intent::Read, &Approval::default())? else {
+        let Some((mut opened, session)) =
+            delete::open(console, &wanted, Intent::Read, &Approval::default())?
+        else {
             return if console.json { console.print_json(&json!({"changes": []})) } else { Ok(()) };
         };
         let plan = delete::teardown_plan(&session, &mut opened).await;
@@ -55,8 +57,14 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     } else if !console.is_quiet() || (exit_code && differs) {
         let approval = if plan.needs_approval() && !delete { " It needs approval." } else { "" };
         console.print(match summary {
-            Some(summary) => format!("{}\nPlan: {summary}.{approval}\nDigest: {}\n", plan_text(&plan, console::colors_enabled()), plan.digest),
-            None if differs => "No changes, but the last run did not finish. `deploy` will close it.\n".into(),
+            Some(summary) => format!(
+                "{}\nPlan: {summary}.{approval}\nDigest: {}\n",
+                plan_text(&plan, console::colors_enabled()),
+                plan.digest
+            ),
+            None if differs => {
+                "No changes, but the last run did not finish. `deploy` will close it.\n".into()
+            }
             None => "No changes.\n".into(),
         })?;
     }
@@ -64,10 +72,21 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     if exit_code && differs { Err(Error::Differs) } else { Ok(()) }
 }
 
-async fn deploy_plan(console: &Console, compiled: &mut Compiled, steering: &Steering) -> Result<Plan> {
+async fn deploy_plan(
+    console: &Console,
+    compiled: &mut Compiled,
+    steering: &Steering,
+) -> Result<Plan> {
     let (listings, _) = compiled.place(console, steering.no_refresh).await?;
     let request = compiled.steer(steering)?;
     let digests = RefCell::new(Digests::default());
     let files = |path: &Path| digests.borrow_mut().get(path).ok();
-    Ok(plan(&Graph::new(&compiled.wanted)?, &compiled.wanted, &compiled.opened.state, &listings, &request, Some(&files))?)
+    Ok(plan(
+        &Graph::new(&compiled.wanted)?,
+        &compiled.wanted,
+        &compiled.opened.state,
+        &listings,
+        &request,
+        Some(&files),
+    )?)
 }

@@ -39,7 +39,12 @@ pub struct Compiled {
 
 impl Wanted {
     /// With `changes`, the cluster is locked.
-    pub fn compile(&self, console: &Console, changes: bool, approval: &Approval) -> Result<Compiled> {
+    pub fn compile(
+        &self,
+        console: &Console,
+        changes: bool,
+        approval: &Approval,
+    ) -> Result<Compiled> {
         let (stop, wait) = (self.running.stop(), self.running.lock_timeout);
         let intent = if changes { Intent::Change { wait } } else { Intent::Read };
         let name = &self.named.cluster_name;
@@ -47,7 +52,9 @@ impl Wanted {
             let mut opened = match self.definition.template_file {
                 Some(_) => Opened::any(console, name, intent)?,
                 None => Opened::live(console, name, intent).map_err(|error| match error {
-                    Error::Usage(text) => Error::Usage(format!("{text}\nA first deploy needs `--template-file`.")),
+                    Error::Usage(text) => {
+                        Error::Usage(format!("{text}\nA first deploy needs `--template-file`."))
+                    }
                     other => other,
                 })?,
             };
@@ -66,7 +73,8 @@ impl Wanted {
                     continue;
                 }
             }
-            let session = self.running.session(console, &opened, &wanted.project.root, &stop, approval);
+            let session =
+                self.running.session(console, &opened, &wanted.project.root, &stop, approval);
             return Ok(Compiled { opened, session, topology, wanted });
         }
     }
@@ -74,7 +82,11 @@ impl Wanted {
 
 impl Compiled {
     /// Completes `wanted` with the cloud's resources. Also says whether the cloud was asked.
-    pub async fn place(&mut self, console: &Console, trusts_state: bool) -> Result<(Listings, bool)> {
+    pub async fn place(
+        &mut self,
+        console: &Console,
+        trusts_state: bool,
+    ) -> Result<(Listings, bool)> {
         survey::catalog(&mut self.opened)?;
         let public_key = self.public_key()?;
         let remembered = trusts_state.then(|| survey::remembered(&self.opened)).flatten();
@@ -96,7 +108,8 @@ impl Compiled {
             return Ok(Value::Null);
         }
         let settings = self.opened.settings();
-        let private = settings.ssh_key.iter().cloned().chain([dir.ssh_key()]).chain(ssh::usual_keys());
+        let private =
+            settings.ssh_key.iter().cloned().chain([dir.ssh_key()]).chain(ssh::usual_keys());
         let mut usual = private.map(|key| ssh::public_half(&key)).filter(|key| key.exists());
         let path = match (settings.public_key_path.clone().or_else(|| usual.next()), lock) {
             (Some(path), _) => path,
@@ -113,22 +126,34 @@ impl Compiled {
     pub fn steer(&mut self, steering: &Steering) -> Result<Request> {
         let Self { opened, wanted, .. } = self;
         let targets = steering.target.iter().map(|node| Selector { node: node.clone(), key: None });
-        for selector in targets.chain(steering.replace.iter().chain(steering.reconfigure.iter().flatten()).cloned()) {
+        for selector in targets
+            .chain(steering.replace.iter().chain(steering.reconfigure.iter().flatten()).cloned())
+        {
             select(wanted, &selector)?;
         }
         let settings = &mut opened.state.cluster.settings;
         settings.protected = steering.protect || (settings.protected && !steering.unprotect);
-        let scope: Option<BTreeSet<_>> = (!steering.target.is_empty()).then(|| wanted.with_needs(steering.target.clone()));
+        let scope: Option<BTreeSet<_>> =
+            (!steering.target.is_empty()).then(|| wanted.with_needs(steering.target.clone()));
         if let Some(scope) = &scope {
             let stored = &opened.state.deployment;
             let mut nodes = stored.nodes.clone();
-            nodes.extend(std::mem::take(&mut wanted.nodes).into_iter().filter(|(name, _)| scope.contains(name)));
+            nodes.extend(
+                std::mem::take(&mut wanted.nodes)
+                    .into_iter()
+                    .filter(|(name, _)| scope.contains(name)),
+            );
             wanted.nodes = nodes;
             wanted.rebase();
             for (path, digest) in &stored.project.files {
                 wanted.project.files.entry(path.clone()).or_insert_with(|| digest.clone());
             }
         }
-        Ok(Request { scope, replace: steering.replace.clone(), reconfigure: steering.reconfigure.clone(), ..Request::default() })
+        Ok(Request {
+            scope,
+            replace: steering.replace.clone(),
+            reconfigure: steering.reconfigure.clone(),
+            ..Request::default()
+        })
     }
 }

@@ -20,7 +20,9 @@ use crate::view::{plan_text, summary};
 const LONGEST_PAUSE: u32 = 8;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  clouni reconcile -c demo\n  clouni reconcile -c demo --interval 5m")]
+#[command(
+    after_help = "Examples:\n  clouni reconcile -c demo\n  clouni reconcile -c demo --interval 5m"
+)]
 pub struct Arguments {
     #[command(flatten)]
     named: Named,
@@ -55,9 +57,16 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
 /// Holds the cluster's lock for this round alone.
 async fn round(arguments: &Arguments, console: &Console, stop: &Stop) -> Result {
     let Arguments { named, access, running, .. } = arguments;
-    let mut opened = Opened::live(console, &named.cluster_name, Intent::Change { wait: running.lock_timeout })?;
+    let mut opened =
+        Opened::live(console, &named.cluster_name, Intent::Change { wait: running.lock_timeout })?;
     access.apply(&mut opened.state.cluster.settings);
-    let session = running.session(console, &opened, &opened.state.deployment.project.root, stop, &Approval::default());
+    let session = running.session(
+        console,
+        &opened,
+        &opened.state.deployment.project.root,
+        stop,
+        &Approval::default(),
+    );
     let result = repair(console, &session, &mut opened).await;
     session.close().await;
     result
@@ -67,12 +76,26 @@ async fn repair(console: &Console, session: &Session, opened: &mut Opened) -> Re
     let (listings, findings) = drift::inspect(console, session, opened).await?;
     let wanted = opened.state.deployment.clone();
     let graph = Graph::new(&wanted)?;
-    let mut request = Request { drifted: curable(console, &opened.state, &findings), is_repair: true, ..Request::default() };
+    let mut request = Request {
+        drifted: curable(console, &opened.state, &findings),
+        is_repair: true,
+        ..Request::default()
+    };
     let plan = harmless_plan(console, &graph, &opened.state, &listings, &mut request)?;
     refuse(&plan)?;
     if let Some(summary) = summary(&plan) {
-        console.note(format_args!("{}Plan: {summary}.", plan_text(&plan, console::colors_enabled_stderr())));
-        let execution = Execution { command: "reconcile", plan: &plan, wanted: &wanted, graph: &graph, request: &request, files: None };
+        console.note(format_args!(
+            "{}Plan: {summary}.",
+            plan_text(&plan, console::colors_enabled_stderr())
+        ));
+        let execution = Execution {
+            command: "reconcile",
+            plan: &plan,
+            wanted: &wanted,
+            graph: &graph,
+            request: &request,
+            files: None,
+        };
         execution.run(console, session, opened).await?;
         note_incurable(console, session, opened, &request).await?;
     } else {
@@ -80,24 +103,40 @@ async fn repair(console: &Console, session: &Session, opened: &mut Opened) -> Re
     }
     // A host that a repair has just brought back is no longer the one that could not be reached.
     let is_repaired = |instance: &InstanceAddr| {
-        plan.changes.iter().any(|change| change.node == wanted.nodes[&instance.node].base && change.resource.is_some())
+        plan.changes.iter().any(|change| {
+            change.node == wanted.nodes[&instance.node].base && change.resource.is_some()
+        })
     };
-    match findings.iter().any(|((instance, _), finding)| finding.is_unreachable && !is_repaired(instance)) {
+    match findings
+        .iter()
+        .any(|((instance, _), finding)| finding.is_unreachable && !is_repaired(instance))
+    {
         true => Err(Error::Failed("not every host could be checked".into())),
         false => Ok(()),
     }
 }
 
 /// The drifted operations that may run again. The others are reported.
-fn curable(console: &Console, state: &State, findings: &Findings) -> BTreeSet<(InstanceAddr, OperationId)> {
+fn curable(
+    console: &Console,
+    state: &State,
+    findings: &Findings,
+) -> BTreeSet<(InstanceAddr, OperationId)> {
     let mut curable = BTreeSet::new();
-    for ((instance, id), finding) in findings.iter().filter(|(_, finding)| !finding.drifted.is_empty()) {
+    for ((instance, id), finding) in
+        findings.iter().filter(|(_, finding)| !finding.drifted.is_empty())
+    {
         let node = &state.deployment.nodes[&instance.node];
-        let is_create = node.operations.iter().any(|operation| operation.id == *id && operation.stage == Stage::Create);
+        let is_create = node
+            .operations
+            .iter()
+            .any(|operation| operation.id == *id && operation.stage == Stage::Create);
         let record = state.records.instances[instance].operation(id);
         let drift = format!("{instance}: {}", drift::describe(id, &finding.drifted));
         if is_create && node.rerun == Rerun::Approved {
-            console.warn(format_args!("{drift}; left alone, as it may not run again without `rerun: changed`"));
+            console.warn(format_args!(
+                "{drift}; left alone, as it may not run again without `rerun: changed`"
+            ));
         } else if record.is_some_and(|record| finding.drifted.is_subset(&record.incurable)) {
             console.warn(format_args!("{drift}; left alone, as that survived its last repair"));
         } else {
@@ -108,7 +147,13 @@ fn curable(console: &Console, state: &State, findings: &Findings) -> BTreeSet<(I
 }
 
 /// Narrows the request until its plan destroys nothing, and reports what is left out.
-fn harmless_plan(console: &Console, graph: &Graph, state: &State, listings: &Listings, request: &mut Request) -> Result<Plan> {
+fn harmless_plan(
+    console: &Console,
+    graph: &Graph,
+    state: &State,
+    listings: &Listings,
+    request: &mut Request,
+) -> Result<Plan> {
     let mut held = state.cluster.dormant.clone();
     loop {
         request.scope = (!held.is_empty()).then(|| without(&state.deployment, &held));
@@ -117,12 +162,21 @@ fn harmless_plan(console: &Console, graph: &Graph, state: &State, listings: &Lis
         plan.changes.retain(|change| change.action != Action::Delete);
         plan.removal.late.clear();
         plan.removal.resources.retain(|address| !state.records.resources[address].exists());
-        let is_harmful = |change: &&Change| change.needs_approval || change.action == Action::Replace;
+        let is_harmful =
+            |change: &&Change| change.needs_approval || change.action == Action::Replace;
         let Some(first) = plan.changes.iter().find(is_harmful) else { return Ok(plan) };
         let reasons: Vec<_> = first.reasons.iter().map(ToString::to_string).collect();
-        console.warn(format_args!("{}: {}; left to a `deploy`, which needs approval", first.subject(), reasons.join("; ")));
+        console.warn(format_args!(
+            "{}: {}; left to a `deploy`, which needs approval",
+            first.subject(),
+            reasons.join("; ")
+        ));
         let node = &state.deployment.nodes[&first.node];
-        held.insert(if held.contains(&first.node) { node.base.clone() } else { first.node.clone() });
+        held.insert(if held.contains(&first.node) {
+            node.base.clone()
+        } else {
+            first.node.clone()
+        });
     }
 }
 
@@ -132,15 +186,30 @@ fn without(deployment: &Deployment, held: &BTreeSet<NodeName>) -> BTreeSet<NodeN
     deployment.nodes.keys().filter(is_free).cloned().collect()
 }
 
-async fn note_incurable(console: &Console, session: &Session, opened: &mut Opened, request: &Request) -> Result {
+async fn note_incurable(
+    console: &Console,
+    session: &Session,
+    opened: &mut Opened,
+    request: &Request,
+) -> Result {
     let was_repaired = |instance: &InstanceAddr, id: &OperationId| {
-        request.covers(&instance.node) && request.drifted.iter().any(|(drifted, _)| drifted == instance) && id.name != "stop"
+        request.covers(&instance.node)
+            && request.drifted.iter().any(|(drifted, _)| drifted == instance)
+            && id.name != "stop"
     };
     let findings = check(session, opened.store(), &opened.state, was_repaired).await;
     for ((instance, id), finding) in unless_stopped(session, findings.map_err(Into::into))? {
-        let record = opened.state.records.instances.get_mut(&instance).and_then(|record| record.operation_mut(&id));
+        let record = opened
+            .state
+            .records
+            .instances
+            .get_mut(&instance)
+            .and_then(|record| record.operation_mut(&id));
         if let Some(record) = record.filter(|_| !finding.drifted.is_empty()) {
-            console.warn(format_args!("{instance}: after the repair, {}; it is not tried again", drift::describe(&id, &finding.drifted)));
+            console.warn(format_args!(
+                "{instance}: after the repair, {}; it is not tried again",
+                drift::describe(&id, &finding.drifted)
+            ));
             record.incurable = finding.drifted;
             opened.store().put_instance(&opened.state.records, &instance)?;
         }

@@ -7,7 +7,9 @@ use super::{Console, Result};
 use crate::runtime::Runtime;
 
 #[derive(clap::Args)]
-#[command(after_help = "It prints the runtime's folder.\n\nExample:\n  clouni setup -r requirements.yml")]
+#[command(
+    after_help = "It prints the runtime's folder.\n\nExample:\n  clouni setup -r requirements.yml"
+)]
 pub struct Arguments {
     /// Also install a project's roles and collections (`.yml`) or Python packages (`.txt`)
     #[arg(short, long, value_name = "FILE")]
@@ -25,7 +27,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
         runtime.add_requirements(file, &progress)?;
     }
     match () {
-        () if console.json => console.print_json(&serde_json::json!({"runtime": runtime.root().to_string_lossy()})),
+        () if console.json => {
+            console.print_json(&serde_json::json!({"runtime": runtime.root().to_string_lossy()}))
+        }
         () if console.is_quiet() => Ok(()),
         () => console.print(format_args!("{}\n", runtime.root().display())),
     }

@@ -11,7 +11,9 @@ use crate::ansible::Reach;
 use crate::apply::Hosts;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  clouni ssh -c demo web\n  clouni ssh -c demo 'web[2]' -- uptime")]
+#[command(
+    after_help = "Examples:\n  clouni ssh -c demo web\n  clouni ssh -c demo 'web[2]' -- uptime"
+)]
 pub struct Arguments {
     /// A Compute or a node on one: `web` for its first instance, or `web[2]`
     node: Selector,
@@ -30,7 +32,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let instance = &select(&opened.state.deployment, &arguments.node)?[0];
     let reach = Hosts::new(&opened.dir, opened.settings()).reach(opened.world(), instance, None);
     let mut command = match reach.map_err(|error| Error::Failed(error.to_string()))? {
-        None => return Err(Error::Usage(format!("`{instance}` is on no host that has an address"))),
+        None => {
+            return Err(Error::Usage(format!("`{instance}` is on no host that has an address")));
+        }
         Some(Reach::Ssh { login, config }) => {
             let mut ssh = Command::new("ssh");
             ssh.arg("-F").arg(config).arg("--").arg(login.address).args(&arguments.command);

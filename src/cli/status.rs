@@ -57,13 +57,20 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     access.apply(&mut opened.state.cluster.settings);
     let mut findings = Findings::new();
     if check {
-        let session = running.session(console, &opened, &opened.state.deployment.project.root, &running.stop(), &Approval::default());
+        let session = running.session(
+            console,
+            &opened,
+            &opened.state.deployment.project.root,
+            &running.stop(),
+            &Approval::default(),
+        );
         let inspected = drift::inspect(console, &session, &mut opened).await;
         session.close().await;
         findings = inspected?.1;
     }
     let rows = rows(&opened, &findings)?;
-    let differs = opened.state.cluster.unfinished || rows.iter().any(|row| !row.synced || !row.ready);
+    let differs =
+        opened.state.cluster.unfinished || rows.iter().any(|row| !row.synced || !row.ready);
     if console.json {
         console.print_json(&json!({"nodes": rows}))?;
     } else if !console.is_quiet() || (exit_code && differs) {
@@ -74,19 +81,29 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     }
     match () {
         () if exit_code && differs => Err(Error::Differs),
-        () if findings.values().any(|finding| finding.is_unreachable) => Err(Error::Failed("not every host could be checked".into())),
+        () if findings.values().any(|finding| finding.is_unreachable) => {
+            Err(Error::Failed("not every host could be checked".into()))
+        }
         () => Ok(()),
     }
 }
 
 fn rows(opened: &Opened, findings: &Findings) -> Result<Vec<Row>> {
     let deployment = &opened.state.deployment;
-    let judge = Judge { world: opened.world(), graph: &Graph::new(deployment)?, request: &Request::default(), files: None };
-    let mut rows: BTreeMap<_, _> = deployment.instances().map(|instance| (instance.clone(), row(judge, &instance))).collect();
+    let judge = Judge {
+        world: opened.world(),
+        graph: &Graph::new(deployment)?,
+        request: &Request::default(),
+        files: None,
+    };
+    let mut rows: BTreeMap<_, _> =
+        deployment.instances().map(|instance| (instance.clone(), row(judge, &instance))).collect();
     for ((instance, operation), finding) in findings {
         let Some(row) = rows.get_mut(instance) else { continue };
         row.unchecked += finding.unchecked;
-        row.drift.extend((!finding.drifted.is_empty()).then(|| drift::describe(operation, &finding.drifted)));
+        row.drift.extend(
+            (!finding.drifted.is_empty()).then(|| drift::describe(operation, &finding.drifted)),
+        );
         if finding.is_unreachable {
             (row.state, row.ready, row.synced) = ("unreachable".into(), false, false);
         }
@@ -99,9 +116,13 @@ fn row(judge: Judge, instance: &InstanceAddr) -> Row {
     let world = judge.world;
     let node = &world.deployment.nodes[&instance.node];
     let record = world.records.instances.get(instance);
-    let resources = node.resources.iter().filter(|r| r.address.key.as_ref().is_none_or(|key| *key == instance.key));
+    let resources = node
+        .resources
+        .iter()
+        .filter(|r| r.address.key.as_ref().is_none_or(|key| *key == instance.key));
     let drift = resources.clone().filter(|_| record.is_some()).flat_map(|resource| {
-        let verdict = judge.properties(resource).ok().map(|properties| judge.resource(resource, &properties));
+        let verdict =
+            judge.properties(resource).ok().map(|properties| judge.resource(resource, &properties));
         let reasons = match verdict {
             Some(ResourceVerdict::Create(reason)) => vec![reason],
             Some(ResourceVerdict::Update(reasons) | ResourceVerdict::Replace(reasons)) => reasons,
@@ -111,15 +132,23 @@ fn row(judge: Judge, instance: &InstanceAddr) -> Row {
         reasons.into_iter().map(|reason| format!("{}: {reason}", resource.address.role))
     });
     let drift: Vec<_> = drift.collect();
-    let own = resources.filter(|resource| resource.is_primary).find_map(|r| world.records.resources.get(&r.address));
-    let server = world.machine(instance).and_then(|machine| world.records.resources.get(machine.server.as_ref()?));
+    let own = resources
+        .filter(|resource| resource.is_primary)
+        .find_map(|r| world.records.resources.get(&r.address));
+    let server = world
+        .machine(instance)
+        .and_then(|machine| world.records.resources.get(machine.server.as_ref()?));
     let state = match (own.or(server).map(|record| &record.phase), record) {
         (Some(Phase::Gone), _) => "gone".into(),
         (Some(Phase::Failed(_)), _) => "error".into(),
         (Some(Phase::Deleting), _) => "deleting".into(),
         (Some(Phase::Pending(status)), Some(_)) => status.to_lowercase(),
         (_, Some(record)) if record.settled => "started".into(),
-        (_, Some(record)) if record.operations.iter().any(|op| op.progress == Progress::Unfinished) => "error".into(),
+        (_, Some(record))
+            if record.operations.iter().any(|op| op.progress == Progress::Unfinished) =>
+        {
+            "error".into()
+        }
         (_, None) if own.is_none() => "initial".into(),
         _ => "creating".into(),
     };
@@ -144,10 +173,21 @@ fn text(rows: &[Row]) -> String {
     let answer = |yes| if yes { "yes" } else { "no" }.to_owned();
     let cells = rows.iter().map(|row| {
         let [address, id] = [&row.address, &row.id].map(|cell| cell.clone().unwrap_or_default());
-        [name(row), row.state.clone(), answer(row.ready), answer(row.synced), address, id, row.created.map(age).unwrap_or_default()]
+        [
+            name(row),
+            row.state.clone(),
+            answer(row.ready),
+            answer(row.synced),
+            address,
+            id,
+            row.created.map(age).unwrap_or_default(),
+        ]
     });
     let mut text = table(["NODE", "STATE", "READY", "SYNCED", "ADDRESS", "ID", "AGE"], cells);
-    let drift: String = rows.iter().flat_map(|row| row.drift.iter().map(|drift| format!("{}: {drift}\n", name(row)))).collect();
+    let drift: String = rows
+        .iter()
+        .flat_map(|row| row.drift.iter().map(|drift| format!("{}: {drift}\n", name(row))))
+        .collect();
     if !drift.is_empty() {
         text += &format!("\n{}", printable(&drift));
     }

@@ -46,22 +46,32 @@ pub async fn survey(session: &Session, opened: &mut Opened, extent: Extent) -> R
         session.warn(&note);
     }
     let surveyed = apply::survey(session, catalog.account.as_ref(), wanted).await;
-    let apply::Survey { account, mut listings } = unless_stopped(session, surveyed.map_err(Error::from))?;
+    let apply::Survey { account, mut listings } =
+        unless_stopped(session, surveyed.map_err(Error::from))?;
     let account = account.unwrap_or_default();
-    check_account(state.cluster.account.as_ref().filter(|_| !state.records.resources.is_empty()), &account)?;
+    check_account(
+        state.cluster.account.as_ref().filter(|_| !state.records.resources.is_empty()),
+        &account,
+    )?;
 
     // An administrator is shown every project's objects.
     for (name, objects) in &mut listings {
         if !catalog.facts.iter().any(|fact| fact.name == *name) {
             objects.retain(|object| {
-                let is_own = |(field, key)| [Some(&Value::Null), account.get::<String>(key)].contains(&Some(&object.value(field)));
+                let is_own = |(field, key)| {
+                    [Some(&Value::Null), account.get::<String>(key)]
+                        .contains(&Some(&object.value(field)))
+                };
                 catalog.owner_fields.iter().map(|(field, key)| (field.as_str(), key)).all(is_own)
             });
         }
     }
     state.cluster.account = Some(account);
     refresh(&mut state.records, &listings);
-    let strays: Vec<_> = strays(state, &listings).iter().map(|(kind, object)| format!("\n  {} {}", kind.noun, object.id())).collect();
+    let strays: Vec<_> = strays(state, &listings)
+        .iter()
+        .map(|(kind, object)| format!("\n  {} {}", kind.noun, object.id()))
+        .collect();
     if !strays.is_empty() {
         return Err(Error::Refused(format!(
             "the cloud holds resources of this cluster that this state has no record of:{}\nIt is an old copy. Use the newest one.",
@@ -81,27 +91,39 @@ fn check_account(known: Option<&Map>, found: &Map) -> Result {
     if differences.is_empty() {
         return Ok(());
     }
-    Err(Error::Refused(format!("these credentials do not lead to where the cluster is:{differences}\nChoose the right ones with `--cloud`.")))
+    Err(Error::Refused(format!(
+        "these credentials do not lead to where the cluster is:{differences}\nChoose the right ones with `--cloud`."
+    )))
 }
 
 /// Keeps the listings for `--no-refresh`, but for the kinds whose objects hold users' data.
 pub fn remember(opened: &Opened, listings: &Listings) {
     let kinds = opened.state.records.kinds.values();
-    let bulky: Vec<_> = kinds.filter(|kind| kind.readiness.is_some()).map(|kind| &kind.list.name).collect();
-    let kept: std::collections::BTreeMap<_, _> = listings.iter().filter(|(name, _)| !bulky.contains(name)).collect();
+    let bulky: Vec<_> =
+        kinds.filter(|kind| kind.readiness.is_some()).map(|kind| &kind.list.name).collect();
+    let kept: std::collections::BTreeMap<_, _> =
+        listings.iter().filter(|(name, _)| !bulky.contains(name)).collect();
     if !kept.is_empty() {
         // Without it, `--no-refresh` merely asks the cloud.
-        _ = write_private(&opened.dir.listings(), serde_json::to_vec(&kept).expect("listings are plain data"));
+        _ = write_private(
+            &opened.dir.listings(),
+            serde_json::to_vec(&kept).expect("listings are plain data"),
+        );
     }
 }
 
 pub fn remembered(opened: &Opened) -> Option<Listings> {
-    let mut listings: Listings = serde_json::from_slice(&std::fs::read(opened.dir.listings()).ok().filter(|_| !opened.is_new())?).ok()?;
+    let mut listings: Listings = serde_json::from_slice(
+        &std::fs::read(opened.dir.listings()).ok().filter(|_| !opened.is_new())?,
+    )
+    .ok()?;
     // Whatever has since been made or deleted, it is not in anyone's way.
     let claimed = opened.state.records.kinds.values().filter(|kind| kind.claim.is_some());
     for kind in claimed {
         let is_ours = |object: &crate::resource::Object| {
-            kind.mark.as_ref().is_some_and(|field| object.text(field).starts_with(&opened.state.cluster.mark_prefix()))
+            kind.mark.as_ref().is_some_and(|field| {
+                object.text(field).starts_with(&opened.state.cluster.mark_prefix())
+            })
         };
         listings.entry(kind.list.name.clone()).or_default().retain(|object| !is_ours(object));
     }

@@ -1,12 +1,13 @@
 //! `validate`: check templates without deploying them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::{Console, Error, Result};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::tosca::{self, Strictness};
+use crate::runtime;
+use crate::tosca::{self, Strictness, Template};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("templates").required(true).multiple(true))]
@@ -24,11 +25,21 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     files(&[arguments.files, arguments.template_file].concat(), console)
 }
 
+/// Reads a template or a CSAR. There is a template unless there are errors.
+pub fn load(path: &Path, strictness: Strictness) -> Result<(Option<Template>, Diagnostics)> {
+    let entry = match tosca::csar::open(path, &runtime::data_dir()?.join("archives")) {
+        Ok(entry) => entry,
+        Err(error) => return Ok((None, error.into())),
+    };
+    let mut diagnostics = Diagnostics::default();
+    Ok((tosca::load(&entry, strictness, &mut diagnostics), diagnostics))
+}
+
 pub fn files(paths: &[PathBuf], console: &Console) -> Result {
     let (mut reports, mut invalid) = (Vec::new(), 0);
     for path in paths {
-        let mut diagnostics = Diagnostics::default();
-        let is_valid = tosca::load(path, Strictness::Standard, &mut diagnostics).is_some();
+        let (template, diagnostics) = load(path, Strictness::Standard)?;
+        let is_valid = template.is_some();
         invalid += usize::from(!is_valid);
         if console.json {
             let diagnostics: Vec<_> = diagnostics.iter().map(as_json).collect();
@@ -61,7 +72,9 @@ fn as_json(diagnostic: &Diagnostic) -> serde_json::Value {
         let ((line, column), (end_line, end_column)) = (span.position(), end.position());
         json["file"] = span.path().to_string_lossy().into();
         json["label"] = label.as_str().into();
-        for (key, number) in [("line", line), ("column", column), ("end_line", end_line), ("end_column", end_column)] {
+        for (key, number) in
+            [("line", line), ("column", column), ("end_line", end_line), ("end_column", end_column)]
+        {
             json[key] = number.into();
         }
     }

@@ -35,7 +35,11 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
     /// `subject` is such as "input `port`". A side is `None` where there is no such value.
-    Value { subject: String, old: Option<Value>, new: Option<Value> },
+    Value {
+        subject: String,
+        old: Option<Value>,
+        new: Option<Value>,
+    },
     Fact(String),
 }
 

@@ -57,7 +57,9 @@ impl<'a> Graph<'a> {
             let labels = members.into_iter().filter_map(|step| match steps[step] {
                 (_, _, Vertex::Resource(resource)) => Some(format!("`{}`", resource.address)),
                 (name, _, Vertex::Operation(op)) => Some(format!("`{name}` {}", op.id)),
-                (name, node, Vertex::Done) if node.operations.is_empty() => Some(format!("`{name}`")),
+                (name, node, Vertex::Done) if node.operations.is_empty() => {
+                    Some(format!("`{name}`"))
+                }
                 _ => None,
             });
             PlanError::Cycle(labels.collect())
@@ -97,9 +99,11 @@ impl<'a> Builder<'a> {
             self.steps.push((name, node, vertex));
             self.dag.add_step()
         };
-        let resources: Vec<_> = node.resources.iter().map(|r| (r, add(Vertex::Resource(r)))).collect();
+        let resources: Vec<_> =
+            node.resources.iter().map(|r| (r, add(Vertex::Resource(r)))).collect();
         let begin = add(Vertex::Begin);
-        let operations: Vec<_> = node.operations.iter().map(|o| (o, add(Vertex::Operation(o)))).collect();
+        let operations: Vec<_> =
+            node.operations.iter().map(|o| (o, add(Vertex::Operation(o)))).collect();
         let done = add(Vertex::Done);
 
         for (resource, step) in resources {
@@ -111,7 +115,9 @@ impl<'a> Builder<'a> {
         for &(operation, step) in operations.iter().rev() {
             let outputs = operation.outputs.values().chain(operation.implicit_outputs.values());
             outputs.for_each(|output| self.writers.entry(output).or_default().push(step));
-            readable.extend((operation.id.link.is_none() && operation.stage != Stage::Stop).then_some(step));
+            readable.extend(
+                (operation.id.link.is_none() && operation.stage != Stage::Stop).then_some(step),
+            );
         }
         self.nodes.insert(name, Landmarks { begin, readable, done });
     }
@@ -119,14 +125,17 @@ impl<'a> Builder<'a> {
     fn order_requirements(&mut self) {
         for (name, node) in &self.deployment.nodes {
             let primary = node.resources.iter().filter(|resource| resource.is_primary);
-            let waiting: Vec<_> = primary.map(|resource| self.resources[&resource.address]).collect();
+            let waiting: Vec<_> =
+                primary.map(|resource| self.resources[&resource.address]).collect();
             for required in node.requires.iter().filter_map(|required| self.nodes.get(required)) {
                 for &step in waiting.iter().chain([&self.nodes[name].begin]) {
                     self.dag.order(required.done, step);
                 }
             }
             for resource in &node.resources {
-                for needed in resource.needs().iter().filter_map(|needed| self.resources.get(needed)) {
+                for needed in
+                    resource.needs().iter().filter_map(|needed| self.resources.get(needed))
+                {
                     self.dag.order(*needed, self.resources[&resource.address]);
                 }
             }
@@ -173,7 +182,8 @@ impl<'a> Builder<'a> {
 
     /// The attributes that are read, each with whether it is given, and the resources' steps.
     fn reads(&self, mut exprs: Vec<&'a Expr>) -> (Vec<(&'a AttributeRef, bool)>, BTreeSet<Step>) {
-        let (mut attributes, mut resources, mut seen) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut attributes, mut resources, mut seen) =
+            (Vec::new(), BTreeSet::new(), BTreeSet::new());
         while let Some(expr) = exprs.pop() {
             expr.walk(&mut |part| match part {
                 Expr::Resource(address, _) => resources.extend(self.resources.get(address)),
@@ -181,7 +191,8 @@ impl<'a> Builder<'a> {
                     let Some(node) = self.deployment.nodes.get(&read.node) else { return };
                     let before = exprs.len();
                     exprs.extend(node.attributes.get(&read.name).and_then(|a| a.given.as_ref()));
-                    exprs.extend(node.instances.iter().filter_map(|i| i.attributes.get(&read.name)));
+                    exprs
+                        .extend(node.instances.iter().filter_map(|i| i.attributes.get(&read.name)));
                     let is_built_in = ["tosca_id", "state"].contains(&read.name.as_str());
                     attributes.push((read, exprs.len() > before || is_built_in));
                 }

@@ -54,7 +54,8 @@ impl Judge<'_> {
             return self.operation(start, instance).map(|_| Due::default());
         }
         let Some(past) = record.and_then(|record| record.operation(&operation.id)) else {
-            let added = record.is_some().then(|| Reason::Fact(format!("`{}` has not run", operation.id)));
+            let added =
+                record.is_some().then(|| Reason::Fact(format!("`{}` has not run", operation.id)));
             let due = Due { reasons: Vec::from_iter(added), needs_approval: false };
             return (operation.stage != Stage::React).then_some(due);
         };
@@ -66,18 +67,27 @@ impl Judge<'_> {
         let needs_approval = operation.stage == Stage::Create
             && past.progress != Progress::Unfinished
             && node.rerun == Rerun::Approved;
-        (past.progress != Progress::Done || !reasons.is_empty()).then_some(Due { reasons, needs_approval })
+        (past.progress != Progress::Done || !reasons.is_empty())
+            .then_some(Due { reasons, needs_approval })
     }
 
     /// Why the operation runs though it has not changed.
-    fn demand(&self, node: &Node, operation: &Operation, instance: &InstanceAddr) -> Option<String> {
+    fn demand(
+        &self,
+        node: &Node,
+        operation: &Operation,
+        instance: &InstanceAddr,
+    ) -> Option<String> {
         if self.request.drifted.contains(&(instance.clone(), operation.id.clone())) {
             return Some(format!("the work of `{}` has drifted", operation.id));
         }
-        if operation.id.link.is_some() || !matches!(operation.stage, Stage::Configure | Stage::Start) {
+        if operation.id.link.is_some()
+            || !matches!(operation.stage, Stage::Configure | Stage::Start)
+        {
             return None;
         }
-        let named = |nodes: &Vec<Selector>| nodes.is_empty() || nodes.iter().any(|n| n.matches(instance));
+        let named =
+            |nodes: &Vec<Selector>| nodes.is_empty() || nodes.iter().any(|n| n.matches(instance));
         if self.request.reconfigure.as_ref().is_some_and(named) {
             return Some("`--reconfigure`".into());
         }
@@ -89,7 +99,8 @@ impl Judge<'_> {
         let rank = self.graph.rank(&instance.node, &operation.id);
         let earlier = |write: &Write| self.graph.rank(&write.node, &write.operation) < rank;
         let peer = operation.peer();
-        let view = Viewpoint { peer: peer.as_ref(), sees: &earlier, ..self.world.view(Some(instance)) };
+        let view =
+            Viewpoint { peer: peer.as_ref(), sees: &earlier, ..self.world.view(Some(instance)) };
         let place = self.world.place(operation, instance);
         let artifacts = operation.artifacts.iter().map(|artifact| &artifact.digest);
         let staged = operation.staged.iter().map(|file| match &file.deploy_path {
@@ -98,7 +109,11 @@ impl Judge<'_> {
         });
         Fingerprint {
             inputs: view.evaluate_set(&operation.inputs),
-            outputs: operation.outputs.iter().map(|(name, to)| format!("{name}: {}", to.name)).collect(),
+            outputs: operation
+                .outputs
+                .iter()
+                .map(|(name, to)| format!("{name}: {}", to.name))
+                .collect(),
             artifacts: artifacts.cloned().chain(staged).collect(),
             variables: self.variables(place.as_ref()),
             members: self.members(operation, instance),
@@ -129,26 +144,37 @@ impl Judge<'_> {
         let bases = node.requires.iter().filter_map(|name| Some(&deployment.nodes.get(name)?.base));
         let mut others: Vec<_> = bases.filter(|base| counts && **base != node.base).collect();
         others.dedup();
-        let addresses = |base| deployment.instances_of(base).filter_map(|one| self.world.address(&one));
+        let addresses =
+            |base| deployment.instances_of(base).filter_map(|one| self.world.address(&one));
         let groups = others.into_iter().map(|base| Vec::from_iter(addresses(base)));
         groups.filter(|group| !group.is_empty()).map(Value::List).collect()
     }
 
-    fn differences(&self, operation: &Operation, instance: &InstanceAddr, past: &OperationRecord) -> Vec<Reason> {
+    fn differences(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        past: &OperationRecord,
+    ) -> Vec<Reason> {
         let (old, new) = (&past.fingerprint, self.fingerprint(operation, instance));
         let mut reasons = Reason::between("input", &old.inputs, &new.inputs);
         let project = &self.world.deployment.project;
-        let file = |path: &Path| Reason::Fact(format!("file `{}` changed", project.relative(path).display()));
+        let file = |path: &Path| {
+            Reason::Fact(format!("file `{}` changed", project.relative(path).display()))
+        };
         if old.artifacts != new.artifacts {
             let artifacts = operation.artifacts.iter().map(|artifact| &artifact.path);
             let paths = artifacts.chain(operation.staged.iter().map(|staged| &staged.path));
-            let changed = paths.zip(&new.artifacts).filter(|(_, digest)| !old.artifacts.contains(digest));
+            let changed =
+                paths.zip(&new.artifacts).filter(|(_, digest)| !old.artifacts.contains(digest));
             let changed: Vec<_> = changed.map(|(path, _)| file(path)).collect();
             let fallback = Reason::Fact(format!("the list of files of `{}` changed", operation.id));
             reasons.extend(if changed.is_empty() { vec![fallback] } else { changed });
         }
         let variables = new.variables.keys().chain(old.variables.keys());
-        reasons.extend(variables.filter(|p| old.variables.get(*p) != new.variables.get(*p)).map(|p| file(p)));
+        reasons.extend(
+            variables.filter(|p| old.variables.get(*p) != new.variables.get(*p)).map(|p| file(p)),
+        );
         if let Some(digest_now) = self.files {
             let edited = |(path, digest): &(&PathBuf, &Digest)| {
                 digest_now(&project.root.join(path)).as_ref() != Some(digest)
@@ -157,7 +183,11 @@ impl Judge<'_> {
         }
         let mut compare = |subject: &str, old: Value, new: Value| {
             if old != new {
-                reasons.push(Reason::Value { subject: subject.into(), old: Some(old), new: Some(new) });
+                reasons.push(Reason::Value {
+                    subject: subject.into(),
+                    old: Some(old),
+                    new: Some(new),
+                });
             }
         };
         compare("required hosts", Value::List(old.members.clone()), Value::List(new.members));
@@ -186,8 +216,12 @@ impl Judge<'_> {
         };
         let replace = |why: &str| ResourceVerdict::Replace(vec![Reason::fact(why)]);
         match &record.phase {
-            Phase::Intended => return ResourceVerdict::Create(Reason::fact("its create did not finish")),
-            Phase::Gone => return ResourceVerdict::Create(Reason::fact("it is gone from the cloud")),
+            Phase::Intended => {
+                return ResourceVerdict::Create(Reason::fact("its create did not finish"));
+            }
+            Phase::Gone => {
+                return ResourceVerdict::Create(Reason::fact("it is gone from the cloud"));
+            }
             Phase::Deleting => return replace("its delete did not finish"),
             // One that has worked may hold data, and may recover: that is the operator's call.
             Phase::Failed(cause) if !record.was_ready => return replace(cause),
@@ -198,7 +232,8 @@ impl Judge<'_> {
         let mut reasons = Vec::new();
         let mut in_place = true;
         // An imported resource was made with no one knows what.
-        let is_known = |name: &&String| record.properties.contains_key(*name) || !kind.unsent.contains(name);
+        let is_known =
+            |name: &&String| record.properties.contains_key(*name) || !kind.unsent.contains(name);
         for name in different_keys(&record.properties, properties).filter(is_known) {
             in_place &= kind.updates_in_place(name);
             let (old, new) = (record.properties.get(name).cloned(), properties.get(name).cloned());

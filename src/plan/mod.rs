@@ -72,7 +72,9 @@ pub enum Refusal {
     InUse { address: String, noun: String, name: String },
     #[error("`{subject}` is protected by its `deletion_policy`, and this would {action} it")]
     ProtectedNode { subject: String, action: Action },
-    #[error("the cluster is protected, and this would {action} `{subject}`\nLift that with `clouni deploy --unprotect`.")]
+    #[error(
+        "the cluster is protected, and this would {action} `{subject}`\nLift that with `clouni deploy --unprotect`."
+    )]
     ProtectedCluster { subject: String, action: Action },
     #[error("`{0}` has `deletion_policy: orphan`, and replacing it would delete it")]
     Orphan(String),

@@ -46,17 +46,33 @@ pub fn plan(
     let (pending, changes, positions, removal, repeats, refusals) = Default::default();
     let records = state.records.clone();
     let mut planner = Planner {
-        wanted, state, listings, graph, request, files, records, pending, ours, changes, positions,
-        removal, repeats, refusals,
+        wanted,
+        state,
+        listings,
+        graph,
+        request,
+        files,
+        records,
+        pending,
+        ours,
+        changes,
+        positions,
+        removal,
+        repeats,
+        refusals,
     };
     let resources: HashSet<_> = wanted.resources().map(|resource| &resource.address).collect();
     planner.remove_unwanted(&resources);
     for &step in graph.sorted() {
         match graph.step(step) {
             (_, _, Vertex::Resource(resource)) => planner.resource(resource)?,
-            (name, node, Vertex::Begin) => wanted.instances_of(name).for_each(|i| planner.begin(node, i)),
+            (name, node, Vertex::Begin) => {
+                wanted.instances_of(name).for_each(|i| planner.begin(node, i))
+            }
             (name, node, Vertex::Operation(operation)) => {
-                wanted.instances_of(name).try_for_each(|i| planner.operation(node, operation, &i))?;
+                wanted
+                    .instances_of(name)
+                    .try_for_each(|i| planner.operation(node, operation, &i))?;
             }
             (_, _, Vertex::Done) => {}
         }
@@ -85,15 +101,20 @@ impl<'a> Planner<'a> {
 
     fn remove_unwanted(&mut self, resources: &HashSet<&ResourceAddr>) {
         let Records { instances, resources: recorded, .. } = &self.state.records;
-        for address in instances.keys().filter(|address| self.wanted.base_instance(address).is_none()) {
-            let mut change = Change::of_instance(address, Action::Delete, self.why_unwanted(&address.node));
+        for address in
+            instances.keys().filter(|address| self.wanted.base_instance(address).is_none())
+        {
+            let mut change =
+                Change::of_instance(address, Action::Delete, self.why_unwanted(&address.node));
             self.take_down(address, &mut change);
             let stored = self.state.deployment.nodes.get(&address.node);
-            if !change.operations.is_empty() || stored.is_none_or(|node| node.resources.is_empty()) {
+            if !change.operations.is_empty() || stored.is_none_or(|node| node.resources.is_empty())
+            {
                 self.changes.push(change);
             }
         }
-        for (address, record) in recorded.iter().filter(|(address, _)| !resources.contains(address)) {
+        for (address, record) in recorded.iter().filter(|(address, _)| !resources.contains(address))
+        {
             if record.phase != Phase::Gone {
                 let reasons = self.why_unwanted(&address.node);
                 self.changes.push(Change::of_resource(address, Action::Delete, reasons));
@@ -101,7 +122,8 @@ impl<'a> Planner<'a> {
             self.removal.resources.insert(address.clone());
             self.records.resources.remove(address);
         }
-        let orphans = self.changes.iter().filter(|change| self.deletion(&change.node) == Deletion::Orphan);
+        let orphans =
+            self.changes.iter().filter(|change| self.deletion(&change.node) == Deletion::Orphan);
         self.removal.orphans.extend(orphans.map(|change| change.node.clone()).collect::<Vec<_>>());
     }
 
@@ -129,8 +151,10 @@ impl<'a> Planner<'a> {
     fn teardown_operations(&self, address: &InstanceAddr) -> Vec<String> {
         let State { deployment, records, .. } = self.state;
         let world = World::new(deployment, records);
-        let teardown = deployment.nodes.get(&address.node).into_iter().flat_map(|node| &node.teardown);
-        let has_host = |op: &&Operation| world.place(op, address).is_none_or(|p| world.address(&p).is_some());
+        let teardown =
+            deployment.nodes.get(&address.node).into_iter().flat_map(|node| &node.teardown);
+        let has_host =
+            |op: &&Operation| world.place(op, address).is_none_or(|p| world.address(&p).is_some());
         let runs = |op: &&Operation| self.removal.runs(op, address, &records.instances[address]);
         teardown.filter(runs).filter(has_host).map(|operation| operation.id.to_string()).collect()
     }
@@ -161,11 +185,17 @@ impl<'a> Planner<'a> {
         let kind = &self.state.records.kinds[&resource.kind];
         let mut change = match verdict {
             ResourceVerdict::Keep => return Ok(()),
-            ResourceVerdict::Await => {
-                Change::of_resource(address, Action::Update, vec![Reason::fact("it is not ready yet")])
+            ResourceVerdict::Await => Change::of_resource(
+                address,
+                Action::Update,
+                vec![Reason::fact("it is not ready yet")],
+            ),
+            ResourceVerdict::Update(reasons) => {
+                Change::of_resource(address, Action::Update, reasons)
             }
-            ResourceVerdict::Update(reasons) => Change::of_resource(address, Action::Update, reasons),
-            ResourceVerdict::Create(reason) => Change::of_resource(address, Action::Create, vec![reason]),
+            ResourceVerdict::Create(reason) => {
+                Change::of_resource(address, Action::Create, vec![reason])
+            }
             ResourceVerdict::Replace(reasons) => {
                 self.removal.resources.insert(address.clone());
                 Change::of_resource(address, Action::Replace, reasons)
@@ -175,8 +205,11 @@ impl<'a> Planner<'a> {
         if change.action == Action::Create {
             // An empty stand-in for a lost, protected server must not appear unasked.
             change.needs_approval = held_anything && self.is_protected(&address.node);
-            let shown = properties.iter().filter(|(name, v)| v.is_known() && !kind.unshown.contains(name));
-            let named = |(name, value)| (String::clone(name), resource.notes.get(name).unwrap_or(value).clone());
+            let shown =
+                properties.iter().filter(|(name, v)| v.is_known() && !kind.unshown.contains(name));
+            let named = |(name, value)| {
+                (String::clone(name), resource.notes.get(name).unwrap_or(value).clone())
+            };
             change.properties = shown.map(named).collect();
         }
         change.needs_approval &= held_anything;
@@ -200,7 +233,8 @@ impl<'a> Planner<'a> {
         let Some(claim) = &kind.claim else { return };
         let Some(wanted) = properties.get(&claim.property).and_then(Value::as_str) else { return };
         let record = self.state.records.resources.get(&resource.address).filter(|r| r.exists());
-        let holds_it = record.and_then(|r| r.properties.get(&claim.property)?.as_str()) == Some(wanted);
+        let holds_it =
+            record.and_then(|r| r.properties.get(&claim.property)?.as_str()) == Some(wanted);
         let is_remade = self.removal.resources.contains(&resource.address);
         let foreign = self.listings.get(&kind.list.name).into_iter().flatten().find(|object| {
             object.text(&claim.property) == wanted
@@ -208,7 +242,8 @@ impl<'a> Planner<'a> {
                 && claim.while_set.as_ref().is_none_or(|field| !object.at(field).is_null())
         });
         let Some(foreign) = foreign.filter(|_| is_remade || !holds_it) else { return };
-        let name = resource.notes.get(&claim.property).unwrap_or(&properties[&claim.property]).to_string();
+        let name =
+            resource.notes.get(&claim.property).unwrap_or(&properties[&claim.property]).to_string();
         let (address, noun) = (resource.address.to_string(), kind.noun.clone());
         self.refusals.push(match claim.while_set {
             Some(_) => Refusal::InUse { address, noun, name },
@@ -233,23 +268,31 @@ impl<'a> Planner<'a> {
             },
         };
         // A node with resources and no operations is all told by its resources.
-        if node.resources.is_empty() || !node.operations.is_empty() || !change.operations.is_empty() {
+        if node.resources.is_empty() || !node.operations.is_empty() || !change.operations.is_empty()
+        {
             self.positions.insert(address, self.changes.len());
             self.changes.push(change);
         }
     }
 
-    fn why_replaced(&self, node: &Node, address: &InstanceAddr, machine: &Value) -> Option<(Action, Reason)> {
+    fn why_replaced(
+        &self,
+        node: &Node,
+        address: &InstanceAddr,
+        machine: &Value,
+    ) -> Option<(Action, Reason)> {
         let stored = self.state.deployment.nodes.get(&address.node)?;
         let differs = |subject: &str, old: Value, new: Value| {
             let reason = Reason::Value { subject: subject.into(), old: Some(old), new: Some(new) };
             Some((Action::Replace, reason))
         };
-        let host = |node: &Node| node.host.as_ref().map(|host| host.as_str().into()).unwrap_or_default();
+        let host =
+            |node: &Node| node.host.as_ref().map(|host| host.as_str().into()).unwrap_or_default();
         let identity = self.world().identity(address);
         let server = self.world().machine(address).and_then(|machine| machine.server.as_ref());
         let old_server = server.and_then(|server| self.state.records.resources.get(server));
-        let is_host_leaving = |host: &NodeName| self.removal.instances.contains(&host.instance(&address.key));
+        let is_host_leaving =
+            |host: &NodeName| self.removal.instances.contains(&host.instance(&address.key));
         if stored.host != node.host {
             differs("host", host(stored), host(node))
         } else if old_server.is_some_and(|server| !server.exists()) && !identity.is_known() {
@@ -278,13 +321,19 @@ impl<'a> Planner<'a> {
         let mut reasons = BTreeSet::new();
         for link in links(stored) {
             let peer = link.key.as_ref().map(|key| link.peer.instance(key));
-            if !kept.contains(link) || peer.is_some_and(|peer| self.removal.instances.contains(&peer)) {
+            if !kept.contains(link)
+                || peer.is_some_and(|peer| self.removal.instances.contains(&peer))
+            {
                 self.removal.links.insert((address.clone(), link.clone()));
                 self.records.instances.entry(address.clone()).or_default().drop_link(link);
-                reasons.insert(format!("its `{}` relationship with `{}` changes", link.requirement, link.peer));
+                reasons.insert(format!(
+                    "its `{}` relationship with `{}` changes",
+                    link.requirement, link.peer
+                ));
             }
         }
-        let operations = if reasons.is_empty() { Vec::new() } else { self.teardown_operations(address) };
+        let operations =
+            if reasons.is_empty() { Vec::new() } else { self.teardown_operations(address) };
         if !operations.is_empty() {
             let change = self.change_of(address);
             change.operations = operations;
@@ -300,7 +349,12 @@ impl<'a> Planner<'a> {
         &mut self.changes[position]
     }
 
-    fn operation(&mut self, node: &Node, operation: &Operation, address: &InstanceAddr) -> Result<(), PlanError> {
+    fn operation(
+        &mut self,
+        node: &Node,
+        operation: &Operation,
+        address: &InstanceAddr,
+    ) -> Result<(), PlanError> {
         let Some(due) = self.judge().operation(operation, address) else { return Ok(()) };
         if operation.stage != Stage::Stop {
             self.check_runnable(operation, address)?;
@@ -329,10 +383,16 @@ impl<'a> Planner<'a> {
         record.begin(node, operation, Default::default());
         record.finish(operation, BTreeMap::new());
         for AttributeRef { node, name } in unknown {
-            let Some(owner) = self.wanted.counterpart(&node, Some(address), operation.peer().as_ref()) else {
+            let Some(owner) =
+                self.wanted.counterpart(&node, Some(address), operation.peer().as_ref())
+            else {
                 continue;
             };
-            let write = Write { node: address.node.clone(), operation: operation.id.clone(), value: Value::Unknown };
+            let write = Write {
+                node: address.node.clone(),
+                operation: operation.id.clone(),
+                value: Value::Unknown,
+            };
             self.records.instances.entry(owner).or_default().write(&name, write);
         }
         self.pending.insert(address.clone());
@@ -340,16 +400,24 @@ impl<'a> Planner<'a> {
     }
 
     /// Finds now what would otherwise fail half-way through the run.
-    fn check_runnable(&self, operation: &Operation, address: &InstanceAddr) -> Result<(), PlanError> {
+    fn check_runnable(
+        &self,
+        operation: &Operation,
+        address: &InstanceAddr,
+    ) -> Result<(), PlanError> {
         let (world, peer) = (self.world(), operation.peer());
         let view = Viewpoint { peer: peer.as_ref(), ..world.view(Some(address)) };
         view.evaluate_all(&operation.inputs).map_err(|(name, source): (String, EvalError)| {
-            PlanError::Value { subject: format!("input `{name}` of `{address}` {}", operation.id), source }
+            PlanError::Value {
+                subject: format!("input `{name}` of `{address}` {}", operation.id),
+                source,
+            }
         })?;
         match world.place(operation, address) {
-            Some(machine) if world.address(&machine).is_none() => {
-                Err(PlanError::NoAddress { operation: format!("{address} {}", operation.id), machine })
-            }
+            Some(machine) if world.address(&machine).is_none() => Err(PlanError::NoAddress {
+                operation: format!("{address} {}", operation.id),
+                machine,
+            }),
             _ => Ok(()),
         }
     }
@@ -361,11 +429,14 @@ impl<'a> Planner<'a> {
                 change.reasons.push(Reason::fact("its last deploy did not finish"));
             }
             let (subject, action) = (change.subject(), change.action);
-            let destroys = change.needs_approval && matches!(action, Action::Delete | Action::Replace);
+            let destroys =
+                change.needs_approval && matches!(action, Action::Delete | Action::Replace);
             self.refusals.extend(match self.deletion(&change.node) {
                 _ if !destroys => None,
                 Deletion::Protect => Some(Refusal::ProtectedNode { subject, action }),
-                _ if self.is_protected(&change.node) => Some(Refusal::ProtectedCluster { subject, action }),
+                _ if self.is_protected(&change.node) => {
+                    Some(Refusal::ProtectedCluster { subject, action })
+                }
                 Deletion::Orphan if action == Action::Replace && change.resource.is_some() => {
                     Some(Refusal::Orphan(subject))
                 }
@@ -384,8 +455,10 @@ impl<'a> Planner<'a> {
         let operations = nodes.into_iter().filter_map(|name| self.wanted.nodes.get(name));
         let inputs = operations.flat_map(|node| &node.operations).flat_map(|op| op.inputs.values());
         // Masked, as a short secret could be guessed from a digest.
-        let inputs: Vec<_> = inputs.flat_map(|input| input.evaluate_early()).map(|v| v.to_masked_json()).collect();
-        let files: Vec<_> = self.wanted.project.files.values().filter(|_| !changes.is_empty()).collect();
+        let inputs: Vec<_> =
+            inputs.flat_map(|input| input.evaluate_early()).map(|v| v.to_masked_json()).collect();
+        let files: Vec<_> =
+            self.wanted.project.files.values().filter(|_| !changes.is_empty()).collect();
         Digest::of(serde_json::to_vec(&(changes, inputs, files)).expect("a plan is plain data"))
     }
 }

@@ -37,7 +37,9 @@ pub fn refresh(records: &mut Records, listings: &Listings) {
 /// Clouds return lists in any order, and others may add to a map.
 fn observed(sent: &Value, found: Value) -> Value {
     match (sent.revealed(), found) {
-        (Value::List(old), Value::List(new)) if old.len() == new.len() && new.iter().all(|i| old.contains(i)) => {
+        (Value::List(old), Value::List(new))
+            if old.len() == new.len() && new.iter().all(|i| old.contains(i)) =>
+        {
             sent.clone()
         }
         (Value::Map(old), Value::Map(mut new)) => {
@@ -53,10 +55,13 @@ fn observed(sent: &Value, found: Value) -> Value {
 pub fn strays<'a>(state: &'a State, listings: &'a Listings) -> Vec<(&'a Kind, &'a Object)> {
     let prefix = state.cluster.mark_prefix();
     let recorded = state.records.resources.values().map(|record| record.mark.as_str());
-    let known: HashSet<_> = recorded.chain(state.cluster.released.iter().map(String::as_str)).collect();
+    let known: HashSet<_> =
+        recorded.chain(state.cluster.released.iter().map(String::as_str)).collect();
     let mut strays = Vec::new();
     for kind in state.records.kinds.values() {
-        let Some((field, objects)) = kind.mark.as_ref().zip(listings.get(&kind.list.name)) else { continue };
+        let Some((field, objects)) = kind.mark.as_ref().zip(listings.get(&kind.list.name)) else {
+            continue;
+        };
         let is_stray = |object: &&Object| {
             object.text(field).starts_with(&prefix) && !known.contains(object.text(field))
         };

@@ -20,7 +20,12 @@ pub struct Removal {
 
 impl Removal {
     /// Whether a teardown operation has to run for an instance.
-    pub fn runs(&self, operation: &Operation, instance: &InstanceAddr, record: &InstanceRecord) -> bool {
+    pub fn runs(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        record: &InstanceRecord,
+    ) -> bool {
         let began = record.settled || !record.operations.is_empty() || record.stop_inputs.is_some();
         let leaves = self.instances.contains(instance);
         if !began || (leaves && self.orphans.contains(&instance.node)) {
@@ -35,8 +40,13 @@ impl Removal {
     }
 
     /// Holds back the unwanted resources that a surviving one needs.
-    pub(super) fn delay_needed(&mut self, records: &Records, is_wanted: impl Fn(&ResourceAddr) -> bool) {
-        let survivors = records.resources.iter().filter(|(address, _)| !self.resources.contains(address));
+    pub(super) fn delay_needed(
+        &mut self,
+        records: &Records,
+        is_wanted: impl Fn(&ResourceAddr) -> bool,
+    ) {
+        let survivors =
+            records.resources.iter().filter(|(address, _)| !self.resources.contains(address));
         let mut needed: Vec<_> = survivors.flat_map(|(_, record)| &record.needs).collect();
         while let Some(address) = needed.pop() {
             if !is_wanted(address) && self.resources.remove(address) {

@@ -125,12 +125,18 @@ impl Scope for Viewpoint<'_> {
 
     fn every(&self, AttributeRef { node, name }: &AttributeRef) -> Result<Value, EvalError> {
         let instances = self.world.deployment.instances_of(node);
-        instances.map(|one| self.attribute_of(&one, name)).collect::<Result<_, _>>().map(Value::List)
+        instances
+            .map(|one| self.attribute_of(&one, name))
+            .collect::<Result<_, _>>()
+            .map(Value::List)
     }
 
     fn resource(&self, address: &ResourceAddr, name: &str) -> Result<Value, EvalError> {
         let record = self.world.records.resources.get(address);
-        let value = record.filter(|r| r.exists() || self.sees_gone).and_then(|r| r.attributes.get(name));
-        value.cloned().ok_or_else(|| EvalError::Unset { owner: address.to_string(), name: name.into() })
+        let value =
+            record.filter(|r| r.exists() || self.sees_gone).and_then(|r| r.attributes.get(name));
+        value
+            .cloned()
+            .ok_or_else(|| EvalError::Unset { owner: address.to_string(), name: name.into() })
     }
 }

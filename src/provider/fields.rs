@@ -40,9 +40,17 @@ impl<'a> Reader<'a> {
     pub fn value(&mut self, name: &str) -> Option<Written<Value>> {
         let field = self.fields?.get(name).filter(|field| !field.is_builtin_default)?;
         match field.value.evaluate_early() {
-            Ok(value) if value.is_known() => return Some(Written { value, span: field.span.clone() }),
-            Ok(_) => self.reject(&field.span, &format!("`{name}` must be known before the deploy"), "reads an attribute"),
-            Err(error) => self.reject(&field.span, &format!("`{name}` has no value"), &error.to_string()),
+            Ok(value) if value.is_known() => {
+                return Some(Written { value, span: field.span.clone() });
+            }
+            Ok(_) => self.reject(
+                &field.span,
+                &format!("`{name}` must be known before the deploy"),
+                "reads an attribute",
+            ),
+            Err(error) => {
+                self.reject(&field.span, &format!("`{name}` has no value"), &error.to_string())
+            }
         }
         None
     }
@@ -69,8 +77,10 @@ impl<'a> Reader<'a> {
     /// Reports each of `names` that has a value.
     pub fn refuse(&mut self, names: &[&str], provider: &str, help: &str) {
         for (name, field) in self.written().filter(|(name, _)| names.contains(&name.as_str())) {
-            let message = format!("node `{}`: provider `{provider}` cannot honour `{name}`", self.node);
-            self.diagnostics.push(Diagnostic::error(message).label(&field.span, "set here").help(help));
+            let message =
+                format!("node `{}`: provider `{provider}` cannot honour `{name}`", self.node);
+            self.diagnostics
+                .push(Diagnostic::error(message).label(&field.span, "set here").help(help));
         }
     }
 

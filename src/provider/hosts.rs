@@ -12,7 +12,9 @@ use crate::value::{AttributeRef, Expr};
 pub const ADDRESSES: [&str; 2] = ["public_address", "private_address"];
 
 pub fn given_addresses(node: &topology::Node) -> impl Iterator<Item = (&'static str, &Field)> {
-    let given = ADDRESSES.into_iter().filter_map(|name| Some((name, node.attributes.get(name)?.given.as_ref()?)));
+    let given = ADDRESSES
+        .into_iter()
+        .filter_map(|name| Some((name, node.attributes.get(name)?.given.as_ref()?)));
     given.filter(|(_, field)| field.value != "".into())
 }
 
@@ -22,24 +24,35 @@ pub fn has_address(node: &topology::Node) -> bool {
 
 pub fn check(node: &topology::Node, diagnostics: &mut Diagnostics) {
     let for_clouds = "only a cloud can: give `--provider`";
-    Reader::new(node, &node.properties, diagnostics).refuse(&["meta", "networks", "ports"], "hosts", for_clouds);
+    Reader::new(node, &node.properties, diagnostics).refuse(
+        &["meta", "networks", "ports"],
+        "hosts",
+        for_clouds,
+    );
     let is_scaled = instance_count(node, true, &mut Diagnostics::default()) > 1;
     for (name, field) in given_addresses(node) {
         let value = field.value.evaluate_early().unwrap_or_default();
         let reject = |problem: &str, label: &str| error(&node.name, &field.span, problem, label);
         match value.as_str() {
-            Some("auto") => diagnostics.push(reject("provider `hosts` cannot choose an address", "here").help(for_clouds)),
+            Some("auto") => diagnostics
+                .push(reject("provider `hosts` cannot choose an address", "here").help(for_clouds)),
             Some(text) if !is_address(text) => {
-                diagnostics.push(reject(&format!("`{name}` is not a host name or an IP address"), &format!("is {value}")));
+                diagnostics.push(reject(
+                    &format!("`{name}` is not a host name or an IP address"),
+                    &format!("is {value}"),
+                ));
             }
-            _ if is_scaled => diagnostics.push(reject("several instances cannot share one address", "given here")),
+            _ if is_scaled => {
+                diagnostics.push(reject("several instances cannot share one address", "given here"))
+            }
             _ => {}
         }
     }
 }
 
 pub fn place(node: &topology::Node, lowered: &mut Node, context: &Context) {
-    let read = |name: &str| Expr::Attribute(AttributeRef { node: node.name.clone(), name: name.into() });
+    let read =
+        |name: &str| Expr::Attribute(AttributeRef { node: node.name.clone(), name: name.into() });
     for machine in lowered.instances.iter_mut().flat_map(|instance| &mut instance.machine) {
         machine.addresses = context.by_preference(ADDRESSES.map(|name| Some(read(name))));
     }

@@ -21,32 +21,44 @@ pub struct Metadata {
 
 impl Metadata {
     pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Self {
-        for (key, field) in node.metadata.iter().filter(|(key, _)| !GUARDED_KEYS.contains(&key.as_str())) {
-            if let Some(meant) = GUARDED_KEYS.iter().find(|meant| strsim::osa_distance(key, meant) <= 2) {
-                let unknown = error(&node.name, &field.span, &format!("`{key}` has no effect"), "ignored");
+        for (key, field) in
+            node.metadata.iter().filter(|(key, _)| !GUARDED_KEYS.contains(&key.as_str()))
+        {
+            if let Some(meant) =
+                GUARDED_KEYS.iter().find(|meant| strsim::osa_distance(key, meant) <= 2)
+            {
+                let unknown =
+                    error(&node.name, &field.span, &format!("`{key}` has no effect"), "ignored");
                 diagnostics.push(unknown.help(format!("did you mean `{meant}`?")));
             }
         }
         let mut reader = Reader::new(node, &node.metadata, diagnostics);
-        let becomes = reader.parsed("become", "`true` or `false`", |text| match &*text.to_lowercase() {
-            "true" | "yes" => Some(true),
-            "false" | "no" => Some(false),
-            _ => None,
-        });
+        let becomes =
+            reader.parsed("become", "`true` or `false`", |text| match &*text.to_lowercase() {
+                "true" | "yes" => Some(true),
+                "false" | "no" => Some(false),
+                _ => None,
+            });
         let user = reader.text("become_user").map(|user| user.value);
         let rerun = reader.parsed("rerun", "`changed` or `always`", |text| match text {
             "changed" => Some(Rerun::Changed),
             "always" => Some(Rerun::Always),
             _ => None,
         });
-        let deletion = reader.parsed("deletion_policy", "`delete`, `orphan` or `protect`", |text| match text {
-            "delete" => Some(Deletion::Delete),
-            "orphan" => Some(Deletion::Orphan),
-            "protect" => Some(Deletion::Protect),
-            _ => None,
-        });
-        let batch = reader.parsed("batch", "a number from 1", |text| text.parse().ok().filter(|&n| n > 0));
-        let ssh_port = reader.parsed("ssh_port", "a port", |text| text.parse().ok().filter(|&n| n > 0));
+        let deletion = reader.parsed(
+            "deletion_policy",
+            "`delete`, `orphan` or `protect`",
+            |text| match text {
+                "delete" => Some(Deletion::Delete),
+                "orphan" => Some(Deletion::Orphan),
+                "protect" => Some(Deletion::Protect),
+                _ => None,
+            },
+        );
+        let batch =
+            reader.parsed("batch", "a number from 1", |text| text.parse().ok().filter(|&n| n > 0));
+        let ssh_port =
+            reader.parsed("ssh_port", "a port", |text| text.parse().ok().filter(|&n| n > 0));
         let ssh_user = reader.parsed("ssh_user", "a user's name", |text| {
             crate::ssh::is_user_name(text).then(|| text.to_owned())
         });
@@ -71,13 +83,22 @@ pub fn renames(topology: &Topology, diagnostics: &mut Diagnostics) -> Vec<(NodeN
     let mut renames: Vec<(NodeName, NodeName)> = Vec::new();
     for node in topology.nodes.values() {
         let mut reader = Reader::new(node, &node.metadata, diagnostics);
-        let Some(old) = reader.parsed("renamed_from", "a node's name", |text| text.parse().ok()) else {
+        let Some(old) = reader.parsed("renamed_from", "a node's name", |text| text.parse().ok())
+        else {
             continue;
         };
         if topology.nodes.contains_key(&old.value) {
-            reader.reject(&old.span, &format!("`{}` is still in the template", old.value), "cannot be the old name");
+            reader.reject(
+                &old.span,
+                &format!("`{}` is still in the template", old.value),
+                "cannot be the old name",
+            );
         } else if let Some((_, other)) = renames.iter().find(|(claimed, _)| *claimed == old.value) {
-            reader.reject(&old.span, &format!("`{other}` is renamed from `{}` too", old.value), "claimed twice");
+            reader.reject(
+                &old.span,
+                &format!("`{other}` is renamed from `{}` too", old.value),
+                "claimed twice",
+            );
         } else {
             renames.push((old.value, node.name.clone()));
         }

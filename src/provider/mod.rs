@@ -76,7 +76,10 @@ impl Provider {
 
     /// The cloud that the environment has credentials for, if any.
     pub fn of_environment() -> Option<Self> {
-        ["OS_CLOUD", "OS_AUTH_URL"].iter().any(|name| std::env::var_os(name).is_some()).then_some(Self::OpenStack)
+        ["OS_CLOUD", "OS_AUTH_URL"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some())
+            .then_some(Self::OpenStack)
     }
 
     pub fn catalog(self) -> Catalog {
@@ -117,7 +120,12 @@ impl Provider {
     }
 
     /// The objects that go with the one that `id` names, as the resources of an instance.
-    pub fn companions(self, primary: &ResourceAddr, id: &str, listings: &Listings) -> Vec<(ResourceAddr, String)> {
+    pub fn companions(
+        self,
+        primary: &ResourceAddr,
+        id: &str,
+        listings: &Listings,
+    ) -> Vec<(ResourceAddr, String)> {
         match self {
             Self::Hosts => Vec::new(),
             Self::OpenStack => openstack::companions(primary, id, listings),

@@ -78,14 +78,21 @@ pub fn lower(
         deployment.nodes.insert(name.clone(), lowered);
     }
     deployment.rebase();
-    let has_address = |node: &topology::Node| provider.for_node(node).is_cloud() || hosts::has_address(node);
+    let has_address =
+        |node: &topology::Node| provider.for_node(node).is_cloud() || hosts::has_address(node);
     Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
     deployment
 }
 
-fn instances(node: &topology::Node, is_base: bool, metadata: &Metadata, diagnostics: &mut Diagnostics) -> Vec<Instance> {
+fn instances(
+    node: &topology::Node,
+    is_base: bool,
+    metadata: &Metadata,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Instance> {
     let count = instance_count(node, is_base, diagnostics);
-    let machine = Machine { user: metadata.ssh_user.clone(), port: metadata.ssh_port, ..Machine::default() };
+    let machine =
+        Machine { user: metadata.ssh_user.clone(), port: metadata.ssh_port, ..Machine::default() };
     let instance = |number| Instance {
         key: InstanceKey(number),
         attributes: Exprs::new(),
@@ -95,26 +102,40 @@ fn instances(node: &topology::Node, is_base: bool, metadata: &Metadata, diagnost
 }
 
 pub fn instance_count(node: &topology::Node, is_base: bool, diagnostics: &mut Diagnostics) -> u32 {
-    let scalable = node.capabilities.iter().find(|(_, c)| c.lineage.is("tosca.capabilities.Scalable"));
+    let scalable =
+        node.capabilities.iter().find(|(_, c)| c.lineage.is("tosca.capabilities.Scalable"));
     let Some((name, _)) = scalable else { return 1 };
     let mut reader = Reader::capability(node, name, diagnostics);
     let expected = format!("a number from 0 to {MOST_INSTANCES}");
     let number = |text: &str| text.parse().ok().filter(|&count| count <= MOST_INSTANCES);
     let least = reader.parsed("min_instances", &expected, number);
     let most = reader.parsed("max_instances", "a number", |text| text.parse::<u32>().ok());
-    let Some(count) = reader.parsed("default_instances", &expected, number).or(least.clone()) else {
+    let Some(count) = reader.parsed("default_instances", &expected, number).or(least.clone())
+    else {
         return 1;
     };
     let (wanted, span) = (count.value, &count.span);
     match (least, most) {
         (Some(least), _) if wanted < least.value => {
-            reader.reject(span, &format!("`min_instances` is {}", least.value), &format!("{wanted} are too few"));
+            reader.reject(
+                span,
+                &format!("`min_instances` is {}", least.value),
+                &format!("{wanted} are too few"),
+            );
         }
         (_, Some(most)) if wanted > most.value => {
-            reader.reject(span, &format!("`max_instances` is {}", most.value), &format!("{wanted} are too many"));
+            reader.reject(
+                span,
+                &format!("`max_instances` is {}", most.value),
+                &format!("{wanted} are too many"),
+            );
         }
         _ if wanted != 1 && !is_base => {
-            reader.reject(span, "a hosted node has one instance on each of its host's", "scale its host instead");
+            reader.reject(
+                span,
+                "a hosted node has one instance on each of its host's",
+                "scale its host instead",
+            );
         }
         _ => {}
     }

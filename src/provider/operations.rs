@@ -68,8 +68,15 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let project = Project { root: finder.root().into(), ..Project::default() };
         let (project_uses_facts, sequences) = (shared.facts, HashMap::new());
         let mut lowering = Self {
-            topology, finder, scanner, project, project_uses_facts, escalations, has_address,
-            diagnostics, sequences,
+            topology,
+            finder,
+            scanner,
+            project,
+            project_uses_facts,
+            escalations,
+            has_address,
+            diagnostics,
+            sequences,
         };
         lowering.keep(&shared);
         lowering
@@ -78,15 +85,20 @@ impl<'a, 'f> Lowering<'a, 'f> {
     pub fn fill(mut self, deployment: &mut Deployment) {
         for node in self.topology.nodes.values() {
             let own = node.operations.iter().map(|operation| (operation, None));
-            let related = node.relationships.iter().flat_map(|r| r.operations.iter().map(move |o| (o, Some(r))));
-            own.chain(related).for_each(|(operation, via)| self.add(deployment, node, via, operation));
+            let related = node
+                .relationships
+                .iter()
+                .flat_map(|r| r.operations.iter().map(move |o| (o, Some(r))));
+            own.chain(related)
+                .for_each(|(operation, via)| self.add(deployment, node, via, operation));
         }
         for (name, mut sequence) in self.sequences {
             sequence.sort_by_key(|&(position, _)| position);
             let restarts = sequence.iter().any(|(_, operation)| operation.stage == Stage::Start);
             let sequence = sequence.into_iter().map(|(_, operation)| operation);
             let node = &mut deployment.nodes[&name];
-            node.operations = sequence.filter(|operation| restarts || operation.stage != Stage::Stop).collect();
+            node.operations =
+                sequence.filter(|operation| restarts || operation.stage != Stage::Stop).collect();
         }
         for node in deployment.nodes.values_mut() {
             node.teardown.sort_by_key(|op| TEARDOWN.iter().position(|slot| slot.0 == op.id.name));
@@ -101,11 +113,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
         via: Option<&Relationship>,
         operation: &topology::Operation,
     ) {
-        let is_normative = operation.interface == if via.is_some() { "Configure" } else { "Standard" };
+        let is_normative =
+            operation.interface == if via.is_some() { "Configure" } else { "Standard" };
         let fits = |slot: &Slot| is_normative && slot.0 == operation.name;
-        let (deploy, teardown) = (DEPLOY.iter().position(fits), TEARDOWN.iter().find(|slot| fits(slot)));
+        let (deploy, teardown) =
+            (DEPLOY.iter().position(fits), TEARDOWN.iter().find(|slot| fits(slot)));
         let on_demand = Slot("", Stage::OnDemand, End::Source, End::Source);
-        let &Slot(_, stage, owner, runs_on) = deploy.map(|at| &DEPLOY[at]).or(teardown).unwrap_or(&on_demand);
+        let &Slot(_, stage, owner, runs_on) =
+            deploy.map(|at| &DEPLOY[at]).or(teardown).unwrap_or(&on_demand);
         let end = |end| via.filter(|_| end == End::Target).map_or(&source.name, |via| &via.target);
 
         let name = match is_normative {
@@ -115,9 +130,15 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let place = match &operation.host {
             Some(OperationHost::Orchestrator) => None,
             Some(OperationHost::Node(node)) => self.place(deployment, node, end(owner)),
-            None => self.place(deployment, end(runs_on), if via.is_some() { &source.name } else { end(owner) }),
+            None => self.place(
+                deployment,
+                end(runs_on),
+                if via.is_some() { &source.name } else { end(owner) },
+            ),
         };
-        let Some(mut lowered) = self.lower(source, operation, OperationId { name, link: None }, stage) else {
+        let Some(mut lowered) =
+            self.lower(source, operation, OperationId { name, link: None }, stage)
+        else {
             return;
         };
         lowered.escalation = self.escalations[end(runs_on)].clone();
@@ -128,7 +149,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
             let mut lowered = lowered.clone();
             lowered.id.link = link;
             if let Some(position) = deploy {
-                self.sequences.entry(end(owner).clone()).or_default().push((position, lowered.clone()));
+                self.sequences
+                    .entry(end(owner).clone())
+                    .or_default()
+                    .push((position, lowered.clone()));
             }
             let node = &mut deployment.nodes[end(owner)];
             match (deploy, teardown) {
@@ -141,7 +165,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     /// The Compute under `node`. One that has no address runs what `asker`, if that is itself,
     /// asks of it on the orchestrator, as its own operations are what give it one.
-    fn place(&self, deployment: &Deployment, node: &NodeName, asker: &NodeName) -> Option<NodeName> {
+    fn place(
+        &self,
+        deployment: &Deployment,
+        node: &NodeName,
+        asker: &NodeName,
+    ) -> Option<NodeName> {
         let base = &self.topology.nodes[&deployment.nodes[node].base];
         let is_unborn = *asker == base.name && !(self.has_address)(base);
         (is_compute(base) && !is_unborn).then(|| base.name.clone())
@@ -165,18 +194,31 @@ impl<'a, 'f> Lowering<'a, 'f> {
         for file in operation.dependencies.iter().chain(local) {
             let found = self.finder.staged(&file.name, &file.folder, file.deploy_path.clone());
             let found = self.found(node, file, found)?;
-            let namesake = staged.iter().find(|other| other.path.file_name() == found.path.file_name());
+            let namesake =
+                staged.iter().find(|other| other.path.file_name() == found.path.file_name());
             if namesake.is_some_and(|other| other.path != found.path) {
                 let problem = format!("two files of `{id}` have the same base name");
-                self.diagnostics.push(error(&node.name, &file.span, &problem, "they would share one folder"));
+                self.diagnostics.push(error(
+                    &node.name,
+                    &file.span,
+                    &problem,
+                    "they would share one folder",
+                ));
             } else if !staged.contains(&found) {
                 staged.push(found);
             }
         }
         if artifacts.iter().any(|artifact| artifact.form != Form::Script) {
-            for (name, field) in operation.inputs.iter().filter(|(name, _)| !is_variable_name(name)) {
-                let bad = error(&node.name, &field.span, &format!("input `{name}` cannot be an Ansible variable"), "here");
-                self.diagnostics.push(bad.help("use letters, digits and `_`, and do not start with a digit"));
+            for (name, field) in operation.inputs.iter().filter(|(name, _)| !is_variable_name(name))
+            {
+                let bad = error(
+                    &node.name,
+                    &field.span,
+                    &format!("input `{name}` cannot be an Ansible variable"),
+                    "here",
+                );
+                self.diagnostics
+                    .push(bad.help("use letters, digits and `_`, and do not start with a digit"));
             }
         }
         let (mut uses_facts, mut uses_groups) = (self.project_uses_facts, false);
@@ -192,7 +234,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
             place: None,
             artifacts,
             staged,
-            inputs: operation.inputs.iter().map(|(name, input)| (name.clone(), input.value.clone())).collect(),
+            inputs: operation
+                .inputs
+                .iter()
+                .map(|(name, input)| (name.clone(), input.value.clone()))
+                .collect(),
             outputs: operation.outputs.clone(),
             implicit_outputs: operation.implicit_outputs.clone(),
             timeout_seconds: operation.timeout.map(|timeout| timeout.as_secs()),
@@ -220,7 +266,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
         result: Result<T, FindError>,
     ) -> Option<T> {
         let checked = result.and_then(|found| match &file.checksum {
-            Some(sum) => crate::artifact::verify(found.as_ref(), &sum.algorithm, &sum.digest).map(|()| found),
+            Some(sum) => {
+                crate::artifact::verify(found.as_ref(), &sum.algorithm, &sum.digest).map(|()| found)
+            }
             None => Ok(found),
         });
         let failure = match checked {
@@ -229,10 +277,16 @@ impl<'a, 'f> Lowering<'a, 'f> {
         };
         let diagnostic = error(&node.name, &file.span, &failure.to_string(), "named here");
         self.diagnostics.push(match failure {
-            FindError::Missing { closest: Some(close), .. } => diagnostic.help(format!("did you mean `{close}`?")),
+            FindError::Missing { closest: Some(close), .. } => {
+                diagnostic.help(format!("did you mean `{close}`?"))
+            }
             FindError::Missing { searched, .. } => {
-                let folders: Vec<_> = searched.iter().map(|path| format!("`{}`", path.display())).collect();
-                diagnostic.help(format!("looked in {} and among the bundled artifacts", folders.join(", ")))
+                let folders: Vec<_> =
+                    searched.iter().map(|path| format!("`{}`", path.display())).collect();
+                diagnostic.help(format!(
+                    "looked in {} and among the bundled artifacts",
+                    folders.join(", ")
+                ))
             }
             _ => diagnostic,
         });
@@ -242,14 +296,23 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
 /// A source's operation runs once for each instance of the target, unless the two share machines.
 /// A target's runs once, as the source's instances do not exist yet.
-fn links(deployment: &Deployment, source: &NodeName, via: &Relationship, owner: End) -> Vec<Option<Link>> {
-    let link = |peer: &NodeName, key| Some(Link { requirement: via.requirement.clone(), peer: peer.clone(), key });
+fn links(
+    deployment: &Deployment,
+    source: &NodeName,
+    via: &Relationship,
+    owner: End,
+) -> Vec<Option<Link>> {
+    let link = |peer: &NodeName, key| {
+        Some(Link { requirement: via.requirement.clone(), peer: peer.clone(), key })
+    };
     match owner {
         End::Target => vec![link(source, None)],
         End::Source if deployment.nodes[source].base == deployment.nodes[&via.target].base => {
             vec![link(&via.target, None)]
         }
-        End::Source => deployment.keys(&via.target).map(|key| link(&via.target, Some(key.clone()))).collect(),
+        End::Source => {
+            deployment.keys(&via.target).map(|key| link(&via.target, Some(key.clone()))).collect()
+        }
     }
 }
 

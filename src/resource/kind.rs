@@ -96,9 +96,11 @@ pub type Listings = BTreeMap<String, Vec<Object>>;
 
 /// The value at a path such as `fixed_ips.0.ip_address`; null if there is none.
 pub fn at<'a>(json: &'a Json, path: &str) -> &'a Json {
-    path.split('.').filter(|part| !part.is_empty()).fold(json, |json, part| match part.parse::<usize>() {
-        Ok(position) if json.is_array() => &json[position],
-        _ => &json[part],
+    path.split('.').filter(|part| !part.is_empty()).fold(json, |json, part| {
+        match part.parse::<usize>() {
+            Ok(position) if json.is_array() => &json[position],
+            _ => &json[part],
+        }
     })
 }
 
@@ -150,9 +152,12 @@ impl Call {
         fn fill(json: &Json, values: &Map) -> Option<Value> {
             Some(match json {
                 Json::String(text) if text.starts_with('$') => values.get(&text[1..])?.clone(),
-                Json::Array(items) => Value::List(items.iter().flat_map(|i| fill(i, values)).collect()),
+                Json::Array(items) => {
+                    Value::List(items.iter().flat_map(|i| fill(i, values)).collect())
+                }
                 Json::Object(entries) => {
-                    let filled = entries.iter().flat_map(|(k, v)| Some((k.clone(), fill(v, values)?)));
+                    let filled =
+                        entries.iter().flat_map(|(k, v)| Some((k.clone(), fill(v, values)?)));
                     Value::Map(filled.collect())
                 }
                 other => other.clone().into(),

@@ -206,7 +206,8 @@ impl Deployment {
         for mut at in 0..self.nodes.len() {
             let mut chain = vec![at];
             while !known.contains(&at)
-                && let Some(host) = self.nodes[at].host.as_ref().and_then(|host| self.nodes.get_index_of(host))
+                && let Some(host) =
+                    self.nodes[at].host.as_ref().and_then(|host| self.nodes.get_index_of(host))
             {
                 at = host;
                 chain.push(at);

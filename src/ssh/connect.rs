@@ -40,19 +40,27 @@ pub struct Unreachable {
 }
 
 /// `sockets` must be a private folder with a short path.
-pub async fn connect(login: &Login, config: &Path, sockets: &Path, patience: Patience) -> Result<Session, Unreachable> {
+pub async fn connect(
+    login: &Login,
+    config: &Path,
+    sockets: &Path,
+    patience: Patience,
+) -> Result<Session, Unreachable> {
     let mut builder = SessionBuilder::default();
     builder.config_file(config).control_directory(sockets).known_hosts_check(KnownHosts::Add);
     builder.control_persist(ControlPersist::IdleFor(IDLE_SECONDS));
     let started = Instant::now();
     loop {
         // Packets to a booting server are dropped, and TCP's own retries soon grow far apart.
-        builder.connect_timeout(started.elapsed().clamp(Duration::from_secs(4), Duration::from_secs(20)));
+        builder.connect_timeout(
+            started.elapsed().clamp(Duration::from_secs(4), Duration::from_secs(20)),
+        );
         let error = match builder.connect(&login.address).await {
             Ok(session) => return Ok(session),
             Err(error) => error,
         };
-        let detail = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+        let detail = std::error::Error::source(&error)
+            .map_or_else(|| error.to_string(), ToString::to_string);
         let cause = Cause::of(&detail);
         let may_pass = match cause {
             Cause::HostKeyChanged | Cause::NoClient | Cause::UnknownName => false,
@@ -81,7 +89,10 @@ impl Cause {
             ("Network is unreachable", Cause::NoRoute),
             ("No such file or directory (os error", Cause::NoClient),
         ];
-        SIGNS.into_iter().find(|(sign, _)| detail.contains(sign)).map_or(Self::Other, |(_, cause)| cause)
+        SIGNS
+            .into_iter()
+            .find(|(sign, _)| detail.contains(sign))
+            .map_or(Self::Other, |(_, cause)| cause)
     }
 }
 
@@ -99,9 +110,13 @@ impl fmt::Display for Unreachable {
                 "the key was rejected\nCheck `--ssh-user` and `--ssh-key`. A key with a passphrase must be in the agent."
             ),
             Cause::HostKeyChanged => {
-                let remedy = self.detail.lines().map(str::trim).find(|line| line.starts_with("ssh-keygen"));
+                let remedy =
+                    self.detail.lines().map(str::trim).find(|line| line.starts_with("ssh-keygen"));
                 let remedy = remedy.unwrap_or("ssh-keygen -R");
-                write!(f, "its host key has changed\nIf you know why, remove the old key with `{remedy}`.")
+                write!(
+                    f,
+                    "its host key has changed\nIf you know why, remove the old key with `{remedy}`."
+                )
             }
             Cause::NoClient => write!(f, "there is no `ssh` on PATH\nInstall OpenSSH's client."),
             Cause::Other => write!(f, "{}", self.detail),

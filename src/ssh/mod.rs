@@ -71,8 +71,13 @@ impl Login {
         set("    ProxyJump", access.jump.clone());
         set("Host", Some("*".into()));
         let users = user_ssh_dir();
-        let known_hosts = [access.known_hosts.clone()].into_iter().chain(users.iter().map(|d| d.join("known_hosts")));
-        set("    UserKnownHostsFile", Some(known_hosts.map(|path| with_tokens(&path)).collect::<Vec<_>>().join(" ")));
+        let known_hosts = [access.known_hosts.clone()]
+            .into_iter()
+            .chain(users.iter().map(|d| d.join("known_hosts")));
+        set(
+            "    UserKnownHostsFile",
+            Some(known_hosts.map(|path| with_tokens(&path)).collect::<Vec<_>>().join(" ")),
+        );
         set("    StrictHostKeyChecking", Some("accept-new".into()));
         set("    UpdateHostKeys", Some("no".into()));
         set("    ServerAliveInterval", Some("15".into()));

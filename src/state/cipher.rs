@@ -76,7 +76,9 @@ impl KeyFile {
         draft.as_file().sync_all()?;
         match draft.persist_noclobber(&self.path) {
             // Another run made one first, and may have used it.
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
+                Err(failure.error)
+            }
             _ => Ok(()),
         }
     }
@@ -93,7 +95,11 @@ fn rewrite_secrets(text: String, rewrite: Rewrite) -> Result<String, StateError>
         match json {
             Json::Array(items) => items.iter_mut().try_for_each(|item| visit(item, rewrite)),
             Json::Object(entries) => entries.iter_mut().try_for_each(|(key, item)| {
-                if key == SECRET_TAG { rewrite(item).map(|new| *item = new) } else { visit(item, rewrite) }
+                if key == SECRET_TAG {
+                    rewrite(item).map(|new| *item = new)
+                } else {
+                    visit(item, rewrite)
+                }
             }),
             _ => Ok(()),
         }

@@ -57,7 +57,8 @@ impl Store {
     }
 
     pub fn steps(&self, run: u32) -> Result<Vec<StepEntry>, StateError> {
-        let rows = self.rows::<(u32, u32), _>("SELECT address, value FROM steps WHERE run = ?", [run]);
+        let rows =
+            self.rows::<(u32, u32), _>("SELECT address, value FROM steps WHERE run = ?", [run]);
         Ok(rows?.into_values().collect())
     }
 
@@ -68,7 +69,8 @@ impl Store {
     /// The runs that have a folder of logs, oldest first.
     pub fn logged_runs(&self) -> Vec<u32> {
         let entries = fs::read_dir(self.dir.runs()).into_iter().flatten().flatten();
-        let mut runs: Vec<u32> = entries.filter_map(|e| e.file_name().to_str()?.parse().ok()).collect();
+        let mut runs: Vec<u32> =
+            entries.filter_map(|e| e.file_name().to_str()?.parse().ok()).collect();
         runs.sort_unstable();
         runs
     }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
 use crate::artifact::Digest;
-use crate::resource::{Become, Exprs, Kind, Kinds, Link, Node, Object, Operation, OperationId, Resource, Stage};
+use crate::resource::{
+    Become, Exprs, Kind, Kinds, Link, Node, Object, Operation, OperationId, Resource, Stage,
+};
 use crate::value::{Map, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -203,8 +205,12 @@ impl InstanceRecord {
         match operation.stage {
             Stage::OnDemand => return,
             Stage::Unlink => {}
-            Stage::Delete => self.operations.iter_mut().for_each(|r| r.progress = Progress::Unfinished),
-            Stage::Stop => self.make_stale(node.operations.iter().filter(|o| o.stage == Stage::Start)),
+            Stage::Delete => {
+                self.operations.iter_mut().for_each(|r| r.progress = Progress::Unfinished)
+            }
+            Stage::Stop => {
+                self.make_stale(node.operations.iter().filter(|o| o.stage == Stage::Start))
+            }
             Stage::Announce | Stage::React => self.put(operation, fingerprint),
             Stage::Create | Stage::Configure | Stage::Start => {
                 self.make_stale(later.filter(|other| other.stage != Stage::React));

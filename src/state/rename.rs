@@ -45,14 +45,21 @@ impl State {
         for (mut name, mut node) in take(&mut self.deployment.nodes) {
             let machines = node.instances.iter_mut().flat_map(|instance| &mut instance.machine);
             let servers = machines.flat_map(|machine| &mut machine.server);
-            let resources = node.resources.iter_mut().flat_map(|r| r.after.iter_mut().chain([&mut r.address]));
+            let resources =
+                node.resources.iter_mut().flat_map(|r| r.after.iter_mut().chain([&mut r.address]));
             servers.chain(resources).for_each(|address| rename.name(&mut address.node));
             let names = [&mut name, &mut node.base].into_iter().chain(&mut node.host);
             names.chain(&mut node.requires).for_each(|name| rename.name(name));
-            for op in [&mut node.operations, &mut node.teardown, &mut node.on_demand].into_iter().flatten() {
+            for op in [&mut node.operations, &mut node.teardown, &mut node.on_demand]
+                .into_iter()
+                .flatten()
+            {
                 rename.id(&mut op.id);
                 let outputs = op.outputs.values_mut().chain(op.implicit_outputs.values_mut());
-                outputs.map(|read| &mut read.node).chain(&mut op.place).for_each(|n| rename.name(n));
+                outputs
+                    .map(|read| &mut read.node)
+                    .chain(&mut op.place)
+                    .for_each(|n| rename.name(n));
             }
             self.deployment.nodes.insert(name, node);
         }

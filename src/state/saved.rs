@@ -44,7 +44,8 @@ impl Store {
         for (path, digest) in &project.files {
             let query = "SELECT mode, content FROM files WHERE digest = ?";
             let saved: Option<(u32, Vec<u8>)> = self.sql(|db| {
-                db.query_one(query, [digest.as_str()], |row| Ok((row.get(0)?, row.get(1)?))).optional()
+                db.query_one(query, [digest.as_str()], |row| Ok((row.get(0)?, row.get(1)?)))
+                    .optional()
             })?;
             let copy = tree.join(path.strip_prefix("/").unwrap_or(path));
             let write = || -> io::Result<()> {

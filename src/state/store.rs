@@ -63,7 +63,8 @@ impl Store {
 
     /// The file appears whole or not at all, so an empty one is always a damaged one.
     pub fn create(dir: &ClusterDir, key: KeyFile, state: &State) -> Result<Self, StateError> {
-        let draft = tempfile::NamedTempFile::new_in(&dir.path).map_err(StateError::io(&dir.path))?;
+        let draft =
+            tempfile::NamedTempFile::new_in(&dir.path).map_err(StateError::io(&dir.path))?;
         let connection = Connection::open(draft.path()).map_err(|source| failure(dir, source))?;
         let store = Self { dir: dir.clone(), connection, key };
         store.begin()?;
@@ -72,7 +73,9 @@ impl Store {
         store.put_state(state, None)?;
         store.commit()?;
         let persisted = draft.persist_noclobber(dir.database()).map_err(io::Error::from);
-        persisted.and_then(|_| File::open(&dir.path)?.sync_all()).map_err(StateError::io(&dir.path))?;
+        persisted
+            .and_then(|_| File::open(&dir.path)?.sync_all())
+            .map_err(StateError::io(&dir.path))?;
         Self::open(dir, store.key)
     }
 
@@ -113,16 +116,28 @@ impl Store {
     }
 
     /// Writes the record at this address, or its absence.
-    pub fn put_resource(&self, records: &Records, address: &ResourceAddr) -> Result<(), StateError> {
+    pub fn put_resource(
+        &self,
+        records: &Records,
+        address: &ResourceAddr,
+    ) -> Result<(), StateError> {
         self.put("resources", address, records.resources.get(address))
     }
 
-    pub fn put_instance(&self, records: &Records, address: &InstanceAddr) -> Result<(), StateError> {
+    pub fn put_instance(
+        &self,
+        records: &Records,
+        address: &InstanceAddr,
+    ) -> Result<(), StateError> {
         self.put("instances", address, records.instances.get(address))
     }
 
     pub fn commit(&self) -> Result<(), StateError> {
-        if self.connection.is_autocommit() { Ok(()) } else { self.sql(|db| db.execute_batch("COMMIT")) }
+        if self.connection.is_autocommit() {
+            Ok(())
+        } else {
+            self.sql(|db| db.execute_batch("COMMIT"))
+        }
     }
 
     /// Call it with the cluster locked and all committed.
@@ -149,7 +164,11 @@ impl Store {
     }
 
     pub(super) fn begin(&self) -> Result<(), StateError> {
-        if self.connection.is_autocommit() { self.sql(|db| db.execute_batch("BEGIN IMMEDIATE")) } else { Ok(()) }
+        if self.connection.is_autocommit() {
+            self.sql(|db| db.execute_batch("BEGIN IMMEDIATE"))
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn put(
@@ -165,7 +184,9 @@ impl Store {
             Some(value) => db
                 .prepare_cached(&format!("REPLACE INTO {table} (address, value) VALUES (?, ?)"))?
                 .execute([address, value]),
-            None => db.prepare_cached(&format!("DELETE FROM {table} WHERE address = ?"))?.execute([address]),
+            None => db
+                .prepare_cached(&format!("DELETE FROM {table} WHERE address = ?"))?
+                .execute([address]),
         })?;
         Ok(())
     }
@@ -182,11 +203,14 @@ impl Store {
         parameters: impl Params,
     ) -> Result<BTreeMap<K, V>, StateError> {
         let texts: Vec<(String, String)> = self.sql(|db| {
-            db.prepare(query)?.query_map(parameters, |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+            db.prepare(query)?
+                .query_map(parameters, |row| Ok((row.get(0)?, row.get(1)?)))?
+                .collect()
         })?;
         let parse = |(address, value): (String, String)| {
             let value = self.key.open(value)?;
-            let parsed = serde_json::from_str(&address).and_then(|k| Ok((k, serde_json::from_str(&value)?)));
+            let parsed =
+                serde_json::from_str(&address).and_then(|k| Ok((k, serde_json::from_str(&value)?)));
             parsed.map_err(|error| self.damaged(format!("{address}: {error}")))
         };
         texts.into_iter().map(parse).collect()

@@ -22,6 +22,7 @@ enum Supplied {
     Text { text: String, secret: bool },
     Value(Value),
     File(Entry),
+    Vaulted(Entry),
 }
 
 /// An input's value before its type is applied.
@@ -60,6 +61,19 @@ impl Inputs {
         }
     }
 
+    /// The content of a vault, in which every value is a secret.
+    pub fn add_secret_file(&mut self, root: yaml::Node, diagnostics: &mut Diagnostics) {
+        let names =
+            root.as_map().unwrap_or_default().iter().map(|entry| entry.key.text.to_string());
+        let names: Vec<_> = names.collect();
+        self.add_file(root, diagnostics);
+        for name in names {
+            if let Supplied::File(entry) = self.0[&name].clone() {
+                self.0.insert(name, Supplied::Vaulted(entry));
+            }
+        }
+    }
+
     pub(super) fn terms(&self, template: &Template, report: &mut Report) -> GivenInputs {
         let mut terms = GivenInputs::new();
         for (name, supplied) in &self.0 {
@@ -72,6 +86,7 @@ impl Inputs {
             let term = match supplied {
                 Supplied::Text { text, .. } => text_term(name, text, input, template, report),
                 Supplied::Value(value) => Term::evaluated(value.clone(), span),
+                Supplied::Vaulted(entry) => Term::data(&entry.value, Some(span)),
                 Supplied::File(entry) => {
                     let hidden = self.shares_line_with_secret(&entry.value.span, template);
                     Term::data(
@@ -80,7 +95,8 @@ impl Inputs {
                     )
                 }
             };
-            let secret = matches!(supplied, Supplied::Text { secret: true, .. });
+            let secret =
+                matches!(supplied, Supplied::Text { secret: true, .. } | Supplied::Vaulted(_));
             terms.insert(name.clone(), Given { term, secret });
         }
         terms

@@ -13,7 +13,9 @@ impl Secrets {
             let quoted = serde_json::Value::from(text.as_str()).to_string();
             self.0.insert(quoted[1..quoted.len() - 1].into());
             // Commands strip a final newline, and logs break a key into its lines.
-            self.0.extend(text.lines().map(str::trim).filter(|line| line.len() >= 8).map(String::from));
+            self.0.extend(
+                text.lines().map(str::trim).filter(|line| line.len() >= 8).map(String::from),
+            );
             self.0.extend([text.trim().to_owned(), text]);
         }
         self.0.remove("");
@@ -36,8 +38,12 @@ impl Secrets {
             Value::String(text) if self.0.iter().any(|secret| text.contains(secret)) => {
                 Value::String(text).into_secret()
             }
-            Value::List(items) => Value::List(items.into_iter().map(|item| self.mark(item)).collect()),
-            Value::Map(entries) => Value::Map(entries.into_iter().map(|(k, v)| (k, self.mark(v))).collect()),
+            Value::List(items) => {
+                Value::List(items.into_iter().map(|item| self.mark(item)).collect())
+            }
+            Value::Map(entries) => {
+                Value::Map(entries.into_iter().map(|(k, v)| (k, self.mark(v))).collect())
+            }
             other => other,
         }
     }

@@ -18,9 +18,14 @@ impl Live {
     pub fn show(&mut self, event: &Event) {
         match event {
             Event::Started { step } => {
-                let style = ProgressStyle::with_template("{spinner:.cyan} {elapsed:>5} {prefix} {wide_msg:.dim}");
-                let line = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-                let line = self.screen.add(line.with_prefix(step.to_string()).with_finish(ProgressFinish::AndClear));
+                let style = ProgressStyle::with_template(
+                    "{spinner:.cyan} {elapsed:>5} {prefix} {wide_msg:.dim}",
+                );
+                let line =
+                    ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+                let line = self
+                    .screen
+                    .add(line.with_prefix(step.to_string()).with_finish(ProgressFinish::AndClear));
                 line.enable_steady_tick(Duration::from_millis(120));
                 self.running.insert(step.number, line);
             }

@@ -30,7 +30,9 @@ pub enum Style {
 
 /// A closed stream is no reason to abandon a deploy, so errors in writing are ignored.
 pub fn reader(style: Style) -> Box<dyn Fn(&Event)> {
-    let print = |text: Option<String>| text.into_iter().for_each(|text| _ = writeln!(io::stderr(), "{text}"));
+    let print = |text: Option<String>| {
+        text.into_iter().for_each(|text| _ = writeln!(io::stderr(), "{text}"))
+    };
     match style {
         Style::Live => {
             let live = RefCell::new(live::Live::default());
@@ -38,7 +40,9 @@ pub fn reader(style: Style) -> Box<dyn Fn(&Event)> {
         }
         Style::Plain { tasks } => Box::new(move |event| match event {
             Event::Started { step } => print(Some(format!("start   {step}"))),
-            Event::Progress { doing, .. } => print(tasks.then(|| format!("        {}", printable(doing)))),
+            Event::Progress { doing, .. } => {
+                print(tasks.then(|| format!("        {}", printable(doing))))
+            }
             _ => print(words::lasting(event)),
         }),
         Style::Quiet => Box::new(move |event| {
@@ -47,12 +51,17 @@ pub fn reader(style: Style) -> Box<dyn Fn(&Event)> {
             }
         }),
         Style::Silent => Box::new(move |event| {
-            if let Event::Warning { .. } | Event::Finished { outcome: Outcome::Failed, .. } = event {
+            if let Event::Warning { .. } | Event::Finished { outcome: Outcome::Failed, .. } = event
+            {
                 print(words::lasting(event));
             }
         }),
         Style::Json => Box::new(|event| {
-            _ = writeln!(io::stdout(), "{}", serde_json::to_string(event).expect("an event is plain data"));
+            _ = writeln!(
+                io::stdout(),
+                "{}",
+                serde_json::to_string(event).expect("an event is plain data")
+            );
         }),
     }
 }

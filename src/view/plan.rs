@@ -22,24 +22,42 @@ pub fn plan_text(plan: &Plan, colour: bool) -> String {
             Action::Replace => ("!", Style::new().red()),
             Action::Delete => ("-", Style::new().red()),
         };
-        let head = style.force_styling(colour).apply_to(format!("{sign} {subject:<width$}  {}", change.action));
+        let head = style
+            .force_styling(colour)
+            .apply_to(format!("{sign} {subject:<width$}  {}", change.action));
         let runs = Some(change.operations.join(", ")).filter(|operations| !operations.is_empty());
         let runs = runs.map(|operations| format!(": runs {operations}")).unwrap_or_default();
-        let approval = if change.needs_approval && matches!(change.action, Action::Create | Action::Update) { " (needs approval)" } else { "" };
+        let approval =
+            if change.needs_approval && matches!(change.action, Action::Create | Action::Update) {
+                " (needs approval)"
+            } else {
+                ""
+            };
         _ = writeln!(text, "{head}{runs}{approval}");
-        let reasons = change.reasons.iter().filter(|reason| **reason != Reason::fact("new")).map(ToString::to_string);
+        let reasons = change
+            .reasons
+            .iter()
+            .filter(|reason| **reason != Reason::fact("new"))
+            .map(ToString::to_string);
         let properties = change.properties.iter().map(|(name, value)| format!("{name} = {value}"));
         reasons.chain(properties).for_each(|line| _ = writeln!(text, "      {}", printable(&line)));
     }
-    plan.outputs.iter().for_each(|output| _ = writeln!(text, "~ {}", printable(&output.to_string())));
+    plan.outputs
+        .iter()
+        .for_each(|output| _ = writeln!(text, "~ {}", printable(&output.to_string())));
     text
 }
 
 /// Such as "2 to create, 1 to delete"; `None` if nothing changes.
 pub fn summary(plan: &Plan) -> Option<String> {
     let count = |action| plan.changes.iter().filter(|change| change.action == action).count();
-    let counts = [Action::Create, Action::Update, Action::Replace, Action::Delete].map(|action| (count(action), action));
-    let mut parts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(n, action)| format!("{n} to {action}")).collect();
+    let counts = [Action::Create, Action::Update, Action::Replace, Action::Delete]
+        .map(|action| (count(action), action));
+    let mut parts: Vec<_> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(n, action)| format!("{n} to {action}"))
+        .collect();
     if parts.is_empty() && !plan.outputs.is_empty() {
         parts.push(format!("{} to change", super::counted(plan.outputs.len(), "output")));
     }

@@ -42,23 +42,36 @@ pub(super) fn lasting(event: &Event) -> Option<String> {
                 Outcome::Stopped => label("stopped").yellow(),
             };
             let mut details = String::new();
-            failures.iter().take(SHOWN_FAILURES).for_each(|failure| describe(failure, &mut details));
+            failures
+                .iter()
+                .take(SHOWN_FAILURES)
+                .for_each(|failure| describe(failure, &mut details));
             if failures.len() > SHOWN_FAILURES {
                 _ = writeln!(details, "and {} more", failures.len() - SHOWN_FAILURES);
             }
-            if let Some((log, rerun)) = log.as_ref().zip(rerun.as_ref()).filter(|_| !failures.is_empty()) {
+            if let Some((log, rerun)) =
+                log.as_ref().zip(rerun.as_ref()).filter(|_| !failures.is_empty())
+            {
                 _ = writeln!(details, "full log: {}\nby hand:  {rerun}", log.display());
             }
-            let details: String = printable(&details).lines().map(|line| format!("\n        {line}")).collect();
-            format!("{word} {step} {}{details}", style(format!("({seconds:.1} s)")).for_stderr().dim())
+            let details: String =
+                printable(&details).lines().map(|line| format!("\n        {line}")).collect();
+            format!(
+                "{word} {step} {}{details}",
+                style(format!("({seconds:.1} s)")).for_stderr().dim()
+            )
         }
         Event::Skipped { nodes, because } => {
             let mut names: Vec<_> = nodes.iter().take(10).map(ToString::to_string).collect();
             names.extend((nodes.len() > 10).then(|| format!("{} more", nodes.len() - 10)));
             format!("{} {}, as `{because}` failed", label("skipped").yellow(), names.join(", "))
         }
-        Event::Warning { message } => format!("{} {}", label("warning:").yellow().bold(), printable(message)),
-        Event::Stopping { now: false } => "Stopping once the running steps end. Interrupt again to stop them now.".into(),
+        Event::Warning { message } => {
+            format!("{} {}", label("warning:").yellow().bold(), printable(message))
+        }
+        Event::Stopping { now: false } => {
+            "Stopping once the running steps end. Interrupt again to stop them now.".into()
+        }
         Event::Stopping { now: true } => "Stopping the running steps.".into(),
     })
 }
@@ -69,7 +82,13 @@ fn describe(failure: &Failure, text: &mut String) {
     let source = failure.source.iter().map(|source| format!("({source})"));
     let place: Vec<_> = task.chain(host).chain(source).collect();
     let separator = if failure.task.is_some() { ":\n" } else { ": " };
-    _ = writeln!(text, "{}{}{}", place.join(" "), if place.is_empty() { "" } else { separator }, failure.message.trim());
+    _ = writeln!(
+        text,
+        "{}{}{}",
+        place.join(" "),
+        if place.is_empty() { "" } else { separator },
+        failure.message.trim()
+    );
     let streams = [("stderr", &failure.stderr), ("stdout", &failure.stdout)].into_iter();
     let mut said = streams.filter_map(|(name, output)| Some((name, output.as_deref()?.trim_end())));
     if let Some((name, output)) = said.find(|(_, output)| !output.is_empty()) {

@@ -46,41 +46,57 @@ enum Evidence {
 /// Whether `word` stands whole in `name`: `8.04` is not in `18.04`, but `22.04` is in `22.04.3`.
 fn has_word(name: &str, word: &str) -> bool {
     let joins = |a: Option<char>, b: Option<char>| {
-        a.zip(b).is_some_and(|(a, b)| (a.is_alphabetic() && b.is_alphabetic()) || (a.is_numeric() && b.is_numeric()))
+        a.zip(b).is_some_and(|(a, b)| {
+            (a.is_alphabetic() && b.is_alphabetic()) || (a.is_numeric() && b.is_numeric())
+        })
     };
     name.match_indices(word).any(|(at, _)| {
         let (before, after) = (&name[..at], &name[at + word.len()..]);
-        let before = before.strip_suffix('.').filter(|_| word.starts_with(char::is_numeric)).unwrap_or(before);
-        !joins(before.chars().last(), word.chars().next()) && !joins(word.chars().last(), after.chars().next())
+        let before = before
+            .strip_suffix('.')
+            .filter(|_| word.starts_with(char::is_numeric))
+            .unwrap_or(before);
+        !joins(before.chars().last(), word.chars().next())
+            && !joins(word.chars().last(), after.chars().next())
     })
 }
 
 fn evidence(image: &Object, key: &str, wanted: &str) -> Evidence {
     let field = |name: &str| image.text(name).to_lowercase();
     let name = field("name");
-    let judge = |stated: String, agrees: &dyn Fn(&str) -> bool, by_name: Evidence| match stated.as_str() {
-        "" => by_name,
-        stated if agrees(stated) => Evidence::Metadata,
-        _ => Evidence::Against,
-    };
+    let judge =
+        |stated: String, agrees: &dyn Fn(&str) -> bool, by_name: Evidence| match stated.as_str() {
+            "" => by_name,
+            stated if agrees(stated) => Evidence::Metadata,
+            _ => Evidence::Against,
+        };
     let named = if has_word(&name, wanted) { Evidence::Name } else { Evidence::Against };
     match (key, wanted) {
         ("architecture", _) => {
             let aliases = ARCHITECTURES.into_iter().find(|names| names.contains(&wanted));
-            let is_wanted = |other: &str| other == wanted || aliases.is_some_and(|names| names.contains(&other));
-            let by_name = match ARCHITECTURES.into_iter().flatten().find(|word| has_word(&name, word)) {
-                Some(word) if is_wanted(word) => Evidence::Name,
-                None if is_wanted("x86_64") => Evidence::Assumed,
-                _ => named,
+            let is_wanted = |other: &str| {
+                other == wanted || aliases.is_some_and(|names| names.contains(&other))
             };
+            let by_name =
+                match ARCHITECTURES.into_iter().flatten().find(|word| has_word(&name, word)) {
+                    Some(word) if is_wanted(word) => Evidence::Name,
+                    None if is_wanted("x86_64") => Evidence::Assumed,
+                    _ => named,
+                };
             judge(field("architecture"), &is_wanted, by_name)
         }
-        ("type", "linux") if !has_word(&name, "windows") => judge(field("os_type"), &|s| s == wanted, Evidence::Assumed),
+        ("type", "linux") if !has_word(&name, "windows") => {
+            judge(field("os_type"), &|s| s == wanted, Evidence::Assumed)
+        }
         ("type", "linux" | "windows") => judge(field("os_type"), &|stated| stated == wanted, named),
-        ("version", _) => judge(field("os_version"), &|s| s.starts_with(wanted) && has_word(s, wanted), named),
+        ("version", _) => {
+            judge(field("os_version"), &|s| s.starts_with(wanted) && has_word(s, wanted), named)
+        }
         // Clouni's templates give a release's name as `distribution`, and the distribution as `type`.
         _ if field("os_distro") == wanted => Evidence::Metadata,
-        _ if LOGINS.iter().any(|(known, _)| *known == wanted) => judge(field("os_distro"), &|_| false, named),
+        _ if LOGINS.iter().any(|(known, _)| *known == wanted) => {
+            judge(field("os_distro"), &|_| false, named)
+        }
         _ => named,
     }
 }
@@ -92,10 +108,13 @@ pub fn image_fits(image: &Object, os: &Os) -> bool {
 /// The images that could be booted, the best for `os` first, whether or not they fit it.
 pub fn ranked_images<'a>(images: &'a [Object], os: &Os) -> Vec<&'a Object> {
     // A snapshot inherits its image's metadata, and holds someone's data.
-    let is_stock = |image: &&Object| !["snapshot", "backup"].contains(&image.text("properties.image_type"));
-    let mut ranked: Vec<_> = images.iter().filter(|image| image.text("status") == "active").filter(is_stock).collect();
+    let is_stock =
+        |image: &&Object| !["snapshot", "backup"].contains(&image.text("properties.image_type"));
+    let mut ranked: Vec<_> =
+        images.iter().filter(|image| image.text("status") == "active").filter(is_stock).collect();
     ranked.sort_by_cached_key(|&image| {
-        let mut found: Vec<_> = os.wanted.iter().map(|(key, wanted)| evidence(image, key, wanted)).collect();
+        let mut found: Vec<_> =
+            os.wanted.iter().map(|(key, wanted)| evidence(image, key, wanted)).collect();
         found.sort_unstable();
         let misses = found.iter().filter(|&&evidence| evidence == Evidence::Against).count();
         let is_unusual = evidence(image, "architecture", "x86_64") == Evidence::Against;
@@ -105,10 +124,16 @@ pub fn ranked_images<'a>(images: &'a [Object], os: &Os) -> Vec<&'a Object> {
 }
 
 pub fn login(image: Option<&Object>, os: &Os) -> Option<String> {
-    let stated = image.map(|image| image.text("os_admin_user")).filter(|user| crate::ssh::is_user_name(user));
-    let of_image = image.into_iter().flat_map(|image| ["os_distro", "name"].map(|f| image.text(f).to_lowercase()));
+    let stated = image
+        .map(|image| image.text("os_admin_user"))
+        .filter(|user| crate::ssh::is_user_name(user));
+    let of_image = image
+        .into_iter()
+        .flat_map(|image| ["os_distro", "name"].map(|f| image.text(f).to_lowercase()));
     let mut clues = of_image.chain(os.wanted.iter().map(|(_, wanted)| wanted.clone()));
-    let usual = clues.find_map(|clue| LOGINS.into_iter().find(|(distribution, _)| has_word(&clue, distribution)));
+    let usual = clues.find_map(|clue| {
+        LOGINS.into_iter().find(|(distribution, _)| has_word(&clue, distribution))
+    });
     stated.or(usual.map(|(_, login)| login)).map(String::from)
 }
 
@@ -127,7 +152,8 @@ pub fn flavor_fits(flavor: &Object, size: &Size, image: Option<&Object>) -> bool
 
 /// The usable flavors, the smallest first.
 pub fn ranked_flavors(flavors: &[Object]) -> Vec<&Object> {
-    let mut ranked: Vec<_> = flavors.iter().filter(|flavor| flavor.at("is_disabled") != true).collect();
+    let mut ranked: Vec<_> =
+        flavors.iter().filter(|flavor| flavor.at("is_disabled") != true).collect();
     ranked.sort_by_key(|flavor| (measures(flavor), flavor.id()));
     ranked
 }
@@ -151,7 +177,8 @@ mod tests {
     }
 
     fn image(name: &str, created: &str, more: serde_json::Value) -> Object {
-        let mut image = json!({"id": name, "name": name, "status": "active", "created_at": created});
+        let mut image =
+            json!({"id": name, "name": name, "status": "active", "created_at": created});
         image.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         Object(image)
     }
@@ -164,7 +191,11 @@ mod tests {
             image("new", "2025", noble("x86_64")),
             image("arm", "2026", noble("aarch64")),
             image("Ubuntu 24.04 by name", "2027", json!({})),
-            image("backup", "2027", json!({"os_distro": "ubuntu", "os_version": "24.04", "properties": {"image_type": "snapshot"}})),
+            image(
+                "backup",
+                "2027",
+                json!({"os_distro": "ubuntu", "os_version": "24.04", "properties": {"image_type": "snapshot"}}),
+            ),
             image("Ubuntu-Server-18.04.6-LTS-Bionic", "2020", json!({})),
             image("not-ubuntu-12", "2020", json!({"os_distro": "debian", "os_version": "12"})),
         ];
@@ -173,24 +204,43 @@ mod tests {
             (vec![("distribution", "ubuntu"), ("version", "24.04")], Some("new")),
             (vec![("architecture", "arm64"), ("distribution", "ubuntu")], Some("arm")),
             (vec![("type", "linux"), ("distribution", "ubuntu"), ("version", "18.04")], bionic),
-            (vec![("architecture", "x86_64"), ("type", "ubuntu"), ("distribution", "bionic")], bionic),
+            (
+                vec![("architecture", "x86_64"), ("type", "ubuntu"), ("distribution", "bionic")],
+                bionic,
+            ),
             (vec![("distribution", "ubuntu"), ("version", "8.04")], None),
             (vec![("distribution", "ubuntu"), ("version", "04")], None),
             (vec![("distribution", "ubuntu"), ("version", "12")], None),
         ] {
-            let os = Os { span: span(), wanted: wanted.iter().map(|&(key, value)| (key, value.into())).collect() };
-            let best = ranked_images(&images, &os).into_iter().next().filter(|image| image_fits(image, &os));
+            let os = Os {
+                span: span(),
+                wanted: wanted.iter().map(|&(key, value)| (key, value.into())).collect(),
+            };
+            let best = ranked_images(&images, &os)
+                .into_iter()
+                .next()
+                .filter(|image| image_fits(image, &os));
             assert_eq!(best.map(Object::id), expected, "{wanted:?}");
         }
     }
 
     #[test]
     fn the_smallest_flavor_that_fits_the_wish_and_the_image_is_chosen() {
-        let flavor = |id, vcpus, ram, disk| Object(json!({"id": id, "vcpus": vcpus, "ram": ram, "disk": disk}));
-        let flavors = [flavor("big", 2, 4096, 40), flavor("mid", 1, 2048, 10), flavor("tiny", 1, 512, 1), flavor("volume", 1, 256, 0)];
+        let flavor = |id, vcpus, ram, disk| {
+            Object(json!({"id": id, "vcpus": vcpus, "ram": ram, "disk": disk}))
+        };
+        let flavors = [
+            flavor("big", 2, 4096, 40),
+            flavor("mid", 1, 2048, 10),
+            flavor("tiny", 1, 512, 1),
+            flavor("volume", 1, 256, 0),
+        ];
         let choose = |memory, disk, image: Option<&Object>| {
             let size = Size { span: span(), cpus: 1, memory, disk };
-            ranked_flavors(&flavors).into_iter().find(|flavor| flavor_fits(flavor, &size, image)).map(Object::id)
+            ranked_flavors(&flavors)
+                .into_iter()
+                .find(|flavor| flavor_fits(flavor, &size, image))
+                .map(Object::id)
         };
         assert_eq!(choose(0, 0, None), Some("tiny"));
         assert_eq!(choose(0, 0, Some(&Object(json!({"min_disk": 3})))), Some("mid"));

@@ -22,7 +22,9 @@ pub struct Rule {
 
 impl Rule {
     pub fn admits(&self, port: u16) -> bool {
-        self.is_inbound && self.protocol == "tcp" && self.ports.is_some_and(|(a, b)| (a..=b).contains(&port))
+        self.is_inbound
+            && self.protocol == "tcp"
+            && self.ports.is_some_and(|(a, b)| (a..=b).contains(&port))
     }
 }
 
@@ -71,10 +73,16 @@ pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Written<Vec<Ru
     }
     let unmapped = ["secure", "url_path", "port_name", "network_name"];
     reader.refuse(&unmapped, "openstack", "a Compute's endpoint describes rules of its firewall");
-    let remote = reader.parsed("ip_address", "an address or a CIDR", parse_remote).map(|remote| remote.value);
-    let protocol = reader.parsed("protocol", "`tcp`, `udp`, `icmp`, `ssh`, `http` or `https`", parse_protocol);
+    let remote = reader
+        .parsed("ip_address", "an address or a CIDR", parse_remote)
+        .map(|remote| remote.value);
+    let protocol =
+        reader.parsed("protocol", "`tcp`, `udp`, `icmp`, `ssh`, `http` or `https`", parse_protocol);
     let (protocol, usual_port) = protocol.map_or(("tcp", None), |protocol| protocol.value);
-    let port = reader.parsed("port", "a port", |text| text.parse().ok()).map(|port| port.value).or(usual_port);
+    let port = reader
+        .parsed("port", "a port", |text| text.parse().ok())
+        .map(|port| port.value)
+        .or(usual_port);
     let directions: &[bool] = match reader.text("initiator").as_ref().map(|i| i.value.as_str()) {
         Some("source") => &[false],
         Some("peer") => &[true, false],
@@ -82,9 +90,16 @@ pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Written<Vec<Ru
     };
     let rule = |is_inbound, protocol, ports: Option<(u16, u16)>| {
         let has_ports = matches!(protocol, "tcp" | "udp");
-        (ports.is_some() || !has_ports).then(|| Rule { is_inbound, protocol, ports: ports.filter(|_| has_ports), remote })
+        (ports.is_some() || !has_ports).then(|| Rule {
+            is_inbound,
+            protocol,
+            ports: ports.filter(|_| has_ports),
+            remote,
+        })
     };
-    let own = directions.iter().flat_map(|&inbound| rule(inbound, protocol, port.map(|port| (port, port))));
+    let own = directions
+        .iter()
+        .flat_map(|&inbound| rule(inbound, protocol, port.map(|port| (port, port))));
     let mut rules: Vec<_> = own.collect();
     if let Some(Written { value: Value::Map(entries), .. }) = reader.value("ports") {
         for spec in entries.values() {
@@ -92,7 +107,9 @@ pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Written<Vec<Ru
             let named = spec.get("protocol").and_then(Value::as_str).and_then(parse_protocol);
             let protocol = named.map_or(protocol, |(protocol, _)| protocol);
             rules.extend(rule(true, protocol, port_range(spec, "target")));
-            rules.extend(port_range(spec, "source").and_then(|ports| rule(false, protocol, Some(ports))));
+            rules.extend(
+                port_range(spec, "source").and_then(|ports| rule(false, protocol, Some(ports))),
+            );
         }
     }
     if rules.is_empty() {
@@ -104,7 +121,9 @@ pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Written<Vec<Ru
 fn port_range(spec: &Map, end: &str) -> Option<(u16, u16)> {
     let port = |value: &Value| value.text()?.parse().ok();
     match (spec.get(end), spec.get(&format!("{end}_range"))) {
-        (_, Some(Value::List(range))) => Some((port(range.first()?)?, port(range.last()?).unwrap_or(u16::MAX))),
+        (_, Some(Value::List(range))) => {
+            Some((port(range.first()?)?, port(range.last()?).unwrap_or(u16::MAX)))
+        }
         (single, _) => port(single?).map(|port| (port, port)),
     }
 }

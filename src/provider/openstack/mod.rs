@@ -36,47 +36,73 @@ struct Placement<'a> {
     resources: Vec<Resource>,
 }
 
-pub fn place(node: &topology::Node, deployment: &mut Deployment, context: &Context, diagnostics: &mut Diagnostics) {
+pub fn place(
+    node: &topology::Node,
+    deployment: &mut Deployment,
+    context: &Context,
+    diagnostics: &mut Diagnostics,
+) {
     let wish = Wish::read(node, &mut Diagnostics::default());
-    let runs_software = deployment.nodes.values().flat_map(Node::all_operations).any(|op| op.place.as_ref() == Some(&node.name));
+    let runs_software = deployment
+        .nodes
+        .values()
+        .flat_map(Node::all_operations)
+        .any(|op| op.place.as_ref() == Some(&node.name));
     let lowered = &mut deployment.nodes[&node.name];
     let prefix = &context.state.cluster.settings.name_prefix;
     let name = format!("{prefix}{}", wish.name.as_deref().unwrap_or(lowered.origin.as_str()));
     let count = lowered.instances.len();
-    let mut placement = Placement { node, wish: &wish, context, name, count, resources: Vec::new() };
+    let mut placement =
+        Placement { node, wish: &wish, context, name, count, resources: Vec::new() };
     match placement.place(lowered, runs_software) {
         Ok(warning) => warning.into_iter().for_each(|warning| diagnostics.push(warning)),
         Err(failure) => diagnostics.push(*failure),
     }
     lowered.resources = placement.resources;
-    lowered.aliases = ["public", "private"].map(|side| format!("{}_server_{side}_address", node.name)).into();
+    lowered.aliases =
+        ["public", "private"].map(|side| format!("{}_server_{side}_address", node.name)).into();
 }
 
 /// Two resources of one kind and name would be taken for each other.
 pub fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &mut Diagnostics) {
     let mut claims = HashMap::new();
     for resource in deployment.resources() {
-        let Some((key, Expr::Literal(name))) = ["name", "id"].iter().find_map(|&key| resource.properties.get_key_value(key)) else {
+        let Some((key, Expr::Literal(name))) =
+            ["name", "id"].iter().find_map(|&key| resource.properties.get_key_value(key))
+        else {
             continue;
         };
         if let Some(other) = claims.insert((&resource.kind, name.text()), &resource.address) {
             let node = &topology.nodes[&resource.address.node];
             let name = resource.notes.get(key).unwrap_or(name);
-            diagnostics.push(error(&node.name, &node.span, &format!("`{other}` wants {name} too"), "wanted twice"));
+            diagnostics.push(error(
+                &node.name,
+                &node.span,
+                &format!("`{other}` wants {name} too"),
+                "wanted twice",
+            ));
             return;
         }
     }
 }
 
 /// A server's ports, and the floating IP on any of them.
-pub fn companions(server: &ResourceAddr, id: &str, listings: &Listings) -> Vec<(ResourceAddr, String)> {
+pub fn companions(
+    server: &ResourceAddr,
+    id: &str,
+    listings: &Listings,
+) -> Vec<(ResourceAddr, String)> {
     let listed = |name: &str| listings.get(name).into_iter().flatten();
     let mut ports: Vec<_> = listed("ports").filter(|port| port.text("device_id") == id).collect();
     ports.sort_by_key(|port| (port.text("created_at"), port.text("name")));
-    let floating = listed("floating IPs").find(|ip| ports.iter().any(|port| ip.text("port_id") == port.id()));
-    let roles = ports.iter().enumerate().map(|(position, &port)| (server::port_role(position), port));
+    let floating =
+        listed("floating IPs").find(|ip| ports.iter().any(|port| ip.text("port_id") == port.id()));
+    let roles =
+        ports.iter().enumerate().map(|(position, &port)| (server::port_role(position), port));
     let roles = roles.chain(floating.map(|ip| ("floating_ip".into(), ip)));
-    roles.map(|(role, object)| (ResourceAddr { role, ..server.clone() }, object.id().into())).collect()
+    roles
+        .map(|(role, object)| (ResourceAddr { role, ..server.clone() }, object.id().into()))
+        .collect()
 }
 
 fn exprs<const N: usize>(entries: [(&str, Expr); N]) -> Exprs {
@@ -88,25 +114,49 @@ fn id_of(address: &ResourceAddr) -> Expr {
 }
 
 impl<'a> Placement<'a> {
-    fn place(&mut self, lowered: &mut Node, runs_software: bool) -> Result<Option<Diagnostic>, Failure> {
+    fn place(
+        &mut self,
+        lowered: &mut Node,
+        runs_software: bool,
+    ) -> Result<Option<Diagnostic>, Failure> {
         let (nics, main) = self.nics()?;
-        let key = self.keypair(&format!("{}{}_keypair", self.context.state.cluster.settings.name_prefix, lowered.origin));
-        let ssh_port = lowered.instances.first().and_then(|i| i.machine.as_ref()?.port).unwrap_or(22);
+        let key = self.keypair(&format!(
+            "{}{}_keypair",
+            self.context.state.cluster.settings.name_prefix, lowered.origin
+        ));
+        let ssh_port =
+            lowered.instances.first().and_then(|i| i.machine.as_ref()?.port).unwrap_or(22);
         let rules = self.rules(&nics, ssh_port)?;
         let groups = self.security_groups(&rules);
         for instance in &mut lowered.instances {
             self.server(instance, &nics, main, &key, &groups)?;
         }
-        if runs_software && lowered.instances.iter().flat_map(|i| &i.machine).any(|machine| machine.user.is_none())
+        if runs_software
+            && lowered
+                .instances
+                .iter()
+                .flat_map(|i| &i.machine)
+                .any(|machine| machine.user.is_none())
             && self.context.state.cluster.settings.ssh_user.is_none()
         {
-            let unknown = self.error(&self.wish.os.span, "its image does not say whom to log in as", "for this image");
-            return Err(Box::new(unknown.help("give `--ssh-user`, or `metadata: {ssh_user: NAME}`")));
+            let unknown = self.error(
+                &self.wish.os.span,
+                "its image does not say whom to log in as",
+                "for this image",
+            );
+            return Err(Box::new(
+                unknown.help("give `--ssh-user`, or `metadata: {ssh_user: NAME}`"),
+            ));
         }
         let is_shut_out = runs_software && !self.admits_ssh(&rules, ssh_port);
         Ok(is_shut_out.then(|| {
-            let message = format!("node `{}` must be reached over SSH, and no rule admits that", self.node.name);
-            Diagnostic::warning(message).label(&self.node.span, "runs software").help("admit this machine with `--ssh-from CIDR`")
+            let message = format!(
+                "node `{}` must be reached over SSH, and no rule admits that",
+                self.node.name
+            );
+            Diagnostic::warning(message)
+                .label(&self.node.span, "runs software")
+                .help("admit this machine with `--ssh-from CIDR`")
         }))
     }
 
@@ -134,12 +184,20 @@ impl<'a> Placement<'a> {
 
     /// Whether one of the node's ports is on this network.
     fn uses(&self, network: &str) -> bool {
-        self.records().any(|(_, record)| record.properties.get("network_id") == Some(&network.into()))
+        self.records()
+            .any(|(_, record)| record.properties.get("network_id") == Some(&network.into()))
     }
 
     fn add(&mut self, address: ResourceAddr, kind: &str, properties: Exprs) -> &mut Resource {
         let kind = format!("openstack.nodes.{kind}");
-        self.resources.push(Resource { address, kind, properties, after: Vec::new(), notes: Map::new(), is_primary: false });
+        self.resources.push(Resource {
+            address,
+            kind,
+            properties,
+            after: Vec::new(),
+            notes: Map::new(),
+            is_primary: false,
+        });
         self.resources.last_mut().expect("it was just pushed")
     }
 
@@ -148,28 +206,54 @@ impl<'a> Placement<'a> {
         let address = self.address(None, "keypair");
         let chosen = self.record(&address).and_then(|record| record.properties.get("public_key"));
         let is_named = self.context.state.cluster.settings.public_key_path.is_some();
-        let material = |key: &Value| key.as_str().and_then(|key| key.split_whitespace().nth(1)).map(String::from);
+        let material = |key: &Value| {
+            key.as_str().and_then(|key| key.split_whitespace().nth(1)).map(String::from)
+        };
         let offered = &self.context.public_key;
-        let public = chosen.filter(|chosen| !is_named || material(chosen) == material(offered)).unwrap_or(offered);
+        let public = chosen
+            .filter(|chosen| !is_named || material(chosen) == material(offered))
+            .unwrap_or(offered);
         // Nova takes few characters in a key pair's name.
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_- ".contains(c), "_");
-        self.add(address.clone(), "Keypair", exprs([("name", name.as_str().into()), ("public_key", public.clone().into())]));
+        self.add(
+            address.clone(),
+            "Keypair",
+            exprs([("name", name.as_str().into()), ("public_key", public.clone().into())]),
+        );
         server::Key { address, name, public: public.clone() }
     }
 
     /// The endpoint's rules and those of `--ssh-from`, each for one remote network.
     fn rules(&self, nics: &[Nic<'a>], ssh_port: u16) -> Result<BTreeSet<Rule>, Failure> {
         let own: Vec<IpNet> = nics.iter().flat_map(|nic| self.subnets(nic.network)).collect();
-        let sources = self.context.state.cluster.settings.ssh_from.iter().filter_map(|text| firewall::parse_remote(text));
-        let ssh = |remote| Rule { is_inbound: true, protocol: "tcp", ports: Some((ssh_port, ssh_port)), remote: Some(remote) };
+        let sources = self
+            .context
+            .state
+            .cluster
+            .settings
+            .ssh_from
+            .iter()
+            .filter_map(|text| firewall::parse_remote(text));
+        let ssh = |remote| Rule {
+            is_inbound: true,
+            protocol: "tcp",
+            ports: Some((ssh_port, ssh_port)),
+            remote: Some(remote),
+        };
         let mut rules: BTreeSet<_> = sources.map(ssh).collect();
         if let Some(endpoint) = &self.wish.rules {
             if !nics.iter().any(Nic::is_filtered) {
-                return Err(self.error(&endpoint.span, "it has no port of its own that a firewall could guard", "cannot be honoured"));
+                return Err(self.error(
+                    &endpoint.span,
+                    "it has no port of its own that a firewall could guard",
+                    "cannot be honoured",
+                ));
             }
             for rule in &endpoint.value {
                 let remotes = rule.remote.map_or(own.clone(), |remote| vec![remote]);
-                rules.extend(remotes.into_iter().map(|remote| Rule { remote: Some(remote), ..rule.clone() }));
+                rules.extend(
+                    remotes.into_iter().map(|remote| Rule { remote: Some(remote), ..rule.clone() }),
+                );
             }
         }
         Ok(rules)
@@ -197,12 +281,19 @@ impl<'a> Placement<'a> {
                 ("security_group_id", id_of(&group)),
                 ("direction", if rule.is_inbound { "ingress" } else { "egress" }.into()),
                 ("ether_type", if is_v6 { "IPv6" } else { "IPv4" }.into()),
-                ("protocol", if is_v6 && rule.protocol == "icmp" { "ipv6-icmp" } else { rule.protocol }.into()),
+                (
+                    "protocol",
+                    if is_v6 && rule.protocol == "icmp" { "ipv6-icmp" } else { rule.protocol }
+                        .into(),
+                ),
                 ("remote_ip_prefix", remote.to_string().into()),
             ]);
             if let Some((first, last)) = rule.ports {
                 let port = |port: u16| Value::Integer(port.into()).into();
-                properties.extend(exprs([("port_range_min", port(first)), ("port_range_max", port(last))]));
+                properties.extend(exprs([
+                    ("port_range_min", port(first)),
+                    ("port_range_max", port(last)),
+                ]));
             }
             self.add(self.address(None, &rule.to_string()), "SecurityGroupRule", properties);
         }
@@ -220,7 +311,8 @@ impl<'a> Placement<'a> {
                 && (bound("port_range_min")..=bound("port_range_max")).contains(&port.into())
         });
         // A rule for the server's own subnets does not admit whoever comes by its public address.
-        let is_inside_only = |rule: &Rule| self.wish.public_address.is_some() && rule.remote.is_none();
+        let is_inside_only =
+            |rule: &Rule| self.wish.public_address.is_some() && rule.remote.is_none();
         let asked = self.wish.rules.iter().flat_map(|endpoint| &endpoint.value);
         by_default
             || asked.filter(|rule| !is_inside_only(rule)).any(|rule| rule.admits(port))
