@@ -31,6 +31,8 @@ _AGENT_MODULES = ("processes", "wire", "streams", "library", "openstack", "call"
 # A host without Python may get one from the very next task.
 _RETRY_AFTER = 5.0
 _SSH_ERROR = 255
+# Each costs an `ssh` process and two descriptors, of which there may be only 1024.
+_MOST_AGENTS = 256
 _LONGEST_SOCKET_FOLDER = 70
 
 
@@ -132,6 +134,7 @@ class _Agent:
         self._calls: dict[int, _Call] = {}
         self._unread = bytearray()
         self._has_greeted = False
+        self._has_answered = False
         self._takes_bytecode = False
         self._sent: set[str] = set()
         self._first_payload = broker.cache.any_builtin() if target.route == LOCAL_ROUTE else None
@@ -218,6 +221,7 @@ class _Agent:
         if header["type"] == "hello":
             self._started(header)
         elif header["type"] == "data":
+            self._has_answered = True
             self._calls[header["call"]].stream.send(body)
         else:
             call = self._calls.pop(header["call"])
@@ -240,7 +244,7 @@ class _Agent:
     def _ended(self) -> None:
         self._link.close()
         self.usable_until = 0
-        if self.executable is None:
+        if self._calls and not self._has_answered:
             self._failed_to_start()
         for call in self._calls.values():
             if self.failure:
@@ -294,5 +298,9 @@ class _Broker:
             except OSError:
                 call.refuse({"type": "unavailable"})
                 return
-            self._agents.append(chosen)
+        else:
+            self._agents.remove(chosen)
+        self._agents.append(chosen)
         chosen.take(call)
+        if len(self._agents) > _MOST_AGENTS:
+            self._agents.pop(0).retire()  # The one that was used longest ago.

@@ -50,7 +50,7 @@ class Outcome:
         self._request = request
         self._report: dict[str, Any] = {"hosts": {}, "failures": [], "ended": False}
         self._files: set[str] = set()
-        self.temp_folder: str | None = None
+        self.temp_folders: set[str] = set()
 
     def add(self, message: dict[str, Any]) -> None:
         if message["type"] == "report":
@@ -58,7 +58,7 @@ class Outcome:
         elif message["type"] == "file":
             self._files.add(os.path.realpath(message["path"]))
         elif message["type"] == "temp":
-            self.temp_folder = os.path.realpath(message["path"])
+            self.temp_folders.add(os.path.realpath(message["path"]))
 
     def event(self, status: int, stopped_by: str | None, log_tail: str) -> dict[str, Any]:
         error = stopped_by
@@ -75,7 +75,7 @@ class Outcome:
         )
 
     def _used_files(self) -> list[str]:
-        own = [os.path.realpath(self._request.dir), *filter(None, [self.temp_folder])]
+        own = [os.path.realpath(self._request.dir), *self.temp_folders]
         inventories = self._request.inventories()
         files = {
             path

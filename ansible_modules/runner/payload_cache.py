@@ -9,8 +9,8 @@ import hashlib
 import marshal
 import os
 import sys
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from . import installation
 
@@ -43,6 +43,16 @@ class PayloadCache:
     def any_builtin(self) -> str | None:
         """Any will do to get an agent's shared imports done before the first task."""
         return next(glob.iglob(glob.escape(self.folder) + "/builtin-*/payload"), None)
+
+    def parsed(self, source: bytes, parse: Callable[[bytes], Any]) -> Any:
+        """What `parse` makes of `source`, if that is plain data."""
+        path = os.path.join(self.folder, "parsed-" + hashlib.sha256(source).hexdigest()[:32])
+        with contextlib.suppress(OSError, EOFError, ValueError), open(path, "rb") as file:
+            return marshal.loads(file.read())
+        data = parse(source)
+        with contextlib.suppress(OSError, ValueError):
+            _write(path, marshal.dumps(data))
+        return data
 
     def has_code(self, key: str) -> bool:
         return os.path.exists(self._code_path(key))

@@ -20,7 +20,7 @@ from .server import Server
 from .supervisor import Launch, launch_stock
 
 # The warm mode leans on Ansible's internals, which only change between minor releases.
-TESTED_RELEASES = ("2.19", "2.22")
+TESTED_RELEASES = ("2.19", "2.21", "2.22")
 
 
 def main() -> None:

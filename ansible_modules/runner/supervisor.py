@@ -93,8 +93,8 @@ class _Supervisor:
         while self._read_console() or self._read_channel():
             pass
         self._end_calls(release=ended_itself)
-        if self._outcome.temp_folder:
-            shutil.rmtree(self._outcome.temp_folder, ignore_errors=True)
+        for folder in self._outcome.temp_folders:
+            shutil.rmtree(folder, ignore_errors=True)
         return self._outcome.event(status, None if ended_itself else stopped_by, self._log.close())
 
     def _watch(self) -> int | None:

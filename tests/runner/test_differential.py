@@ -352,3 +352,21 @@ def test_gathered_facts_are_used_but_not_reported(both: Both) -> None:
     facts = outcome["hosts"]["web"]["facts"]
     assert facts.keys() == {"python", "names"}
     assert facts["python"].startswith("3.") and facts["names"] == []
+
+
+def test_builtin_modules_with_their_own_ways(both: Both) -> None:
+    outcome = both(
+        play("""
+        - file: {path: parts, state: directory}
+        - copy: {content: "b\\n", dest: "{{ work }}/parts/2", mode: "0644"}
+        - shell: echo a >parts/1; tar cf ../parts.tar parts; rm -r parts
+        - unarchive: {src: "{{ work }}/../parts.tar", dest: "{{ work }}"}
+        - assemble: {src: "{{ work }}/parts", dest: "{{ work }}/whole", mode: "0644"}
+        - fetch: {src: "{{ work }}/whole", dest: "{{ work }}/fetched", flat: true}
+        - get_url: {url: "file://{{ work }}/fetched", dest: "{{ work }}/got", mode: "0644"}
+        - {slurp: {src: got}, register: read}
+        - {find: {paths: parts}, register: found}
+        - set_fact: {got: "{{ [read.content | b64decode, found.matched] }}"}
+        """)
+    )
+    assert outcome["hosts"]["web"]["facts"] == {"got": ["a\nb\n", 2]}

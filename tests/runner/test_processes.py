@@ -121,3 +121,11 @@ def test_steps_do_not_queue(warm: Runner, tmp_path: Path) -> None:
     (tmp_path / "meeting").mkdir()
     started = [warm.start(Step(tmp_path / str(index), play(meet))) for index in range(6)]
     assert [warm.finish(number)["status"] for number in started] == [0] * 6
+
+
+def test_a_stopped_service_disappears(runner: Runner, tmp_path: Path, marker: str) -> None:
+    """An orphan that nobody reaped would still answer `kill -0`."""
+    start = f"(sleep {marker} >/dev/null 2>&1 & echo $! >pid)"
+    stop = "kill $(cat pid); while kill -0 $(cat pid); do sleep 0.02; done"
+    tasks = [{"shell": command, "timeout": 10} for command in (start, stop, f"{start}; {stop}")]
+    runner.facts(Step(tmp_path, play("".join(f"- {json.dumps(task)}\n" for task in tasks))))

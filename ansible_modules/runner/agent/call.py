@@ -31,6 +31,7 @@ def serve(step: socket.socket, library: Library) -> int:
             return 0
         with contextlib.suppress(_Ended):
             wire.send(step, *_answer(step, request, body, library))
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies from here on.
         # Staying is what keeps a background process within reach of a cancellation.
         if processes.has_children():
             is_released = wire.receive(step)[0]["type"] == "release"
@@ -86,23 +87,30 @@ def _run(step: socket.socket, program: Callable[[], int], given: bytes) -> wire.
     child = processes.fork(start, close=[step.fileno(), feed, out, err])
     for descriptor in (stdin, stdout, stderr):
         os.close(descriptor)
-    output = _communicate(step, feed, given, [out, err])
-    status = processes.exit_status(_wait(step, child))
-    return {"type": "result", "status": status, "stdout_size": len(output[0])}, b"".join(output)
+    output = {out: bytearray(), err: bytearray()}
+    status = processes.exit_status(_communicate(step, child, feed, given, output))
+    result = {"type": "result", "status": status, "stdout_size": len(output[out])}
+    return result, b"".join(output.values())
 
 
 def _communicate(
-    step: socket.socket, feed: int, given: bytes, readers: list[int]
-) -> list[bytearray]:
-    output = {reader: bytearray() for reader in readers}
+    step: socket.socket, child: int, feed: int, given: bytes, output: dict[int, bytearray]
+) -> int:
+    """Returns the child's wait status, once it has ended and its output is closed."""
+    signals = processes.signal_pipe(signal.SIGCHLD)
     unsent = memoryview(given)
     os.set_blocking(feed, False)
     poll = select.poll()
     poll.register(feed, select.POLLOUT)
-    for descriptor in (step.fileno(), *readers):
+    for descriptor in (step.fileno(), signals, *output):
         poll.register(descriptor, select.POLLIN)
-    still_open = {feed, *readers}
-    while still_open - {feed}:
+    still_open = set(output)
+    status = None
+    while True:
+        # Orphans too: a task may be waiting for one to disappear.
+        status = processes.reap().get(child, status)
+        if status is not None and not still_open:
+            return status
         for descriptor, _ in poll.poll():
             if descriptor == step.fileno():
                 raise _Ended
@@ -114,25 +122,10 @@ def _communicate(
                     goes_on = False
             else:
                 data = os.read(descriptor, 1 << 16)
-                output[descriptor] += data
+                if descriptor in output:
+                    output[descriptor] += data
                 goes_on = bool(data)
             if not goes_on:
                 poll.unregister(descriptor)
-                still_open.remove(descriptor)
+                still_open.discard(descriptor)
                 os.close(descriptor)
-    for descriptor in still_open:
-        os.close(descriptor)
-    return list(output.values())
-
-
-def _wait(step: socket.socket, child: int) -> int:
-    """A program may close its output long before it ends, and must stay cancellable."""
-    signals = processes.signal_pipe(signal.SIGCHLD)
-    poll = select.poll()
-    for descriptor in (step.fileno(), signals):
-        poll.register(descriptor, select.POLLIN)
-    while (status := processes.reap().get(child)) is None:
-        if step.fileno() in dict(poll.poll()):
-            raise _Ended
-        os.read(signals, 4096)
-    return status

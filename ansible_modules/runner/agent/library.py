@@ -21,6 +21,8 @@ import types
 import zipfile
 from typing import Any, Callable
 
+from . import processes
+
 # The name by which a call's text refers to the payload's archive.
 ARCHIVE_VARIABLE = "_clouni_archive"
 # Ansible tells its own code from a collection's by file name, so all share one made-up root.
@@ -31,6 +33,8 @@ _SHARED = (
     "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
     "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
 )
+_RESPAWN = "ansible.module_utils.common.respawn"
+_EMPTY_ARCHIVE = base64.b64encode(b"PK\5\6" + bytes(18))
 # Imported ahead when a payload mentions them. None reads the environment on import.
 _STANDARD = {
     *("configparser", "ctypes", "difflib", "email.mime.application", "email.parser", "filecmp"),
@@ -52,7 +56,6 @@ class _Payload:
 
     def __init__(self, wrapper: str, encoded: bytes, code: dict[str, types.CodeType]) -> None:
         self.wrapper = compile(wrapper, "<stdin>", "exec", dont_inherit=True)
-        self.encoded = encoded
         self._archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(encoded)))
         self.entries: dict[str, zipfile.ZipInfo] = {}
         self.code: dict[str, types.CodeType] = {}
@@ -65,6 +68,8 @@ class _Payload:
             name = stem.replace("/__init__", "").replace("/", ".")
             self.entries[name] = entry
             self.code[name] = code[code_key(entry)]
+        # Ansible's wrapper writes the archive to disk, where only a second interpreter needs it.
+        self.encoded = encoded if _RESPAWN in self.entries else _EMPTY_ARCHIVE
 
     def find_spec(
         self, name: str, path: object = None, target: object = None
@@ -122,7 +127,7 @@ class Library:
             for code in payload.code.values():
                 for module in _STANDARD.intersection(code.co_names):
                     importlib.import_module(module)
-        gc.freeze()
+        processes.prepare_to_fork()
 
     def can_run(self, name: str) -> bool:
         return name in self._payloads
@@ -166,7 +171,7 @@ def _refresh_process() -> None:
     sys.argv = [""]
     tempfile.tempdir = None
     time.tzset()
-    importlib.invalidate_caches()
+    sys.path_importer_cache.clear()
 
 
 def _requested_status(code: object) -> int:

@@ -12,6 +12,7 @@ import os
 import pickle
 import tempfile
 import threading
+import time
 from typing import Any, Iterable, Iterator
 
 from . import processes
@@ -84,29 +85,35 @@ class OpenStack:
 
     def _log_in(self, session: Any) -> None:
         """Holds the lock meanwhile, so that modules that start together ask only once."""
-        with self._shared() as logins:
-            token, discovery = logins.get(session.auth.get_cache_id(), (None, {}))
-            session.auth.set_auth_state(token)
-            session._discovery_cache.update(discovery)
-            session.auth.get_access(session)  # Renews a token that is about to expire.
-            logins[session.auth.get_cache_id()] = (session.auth.get_auth_state(), discovery)
+        began = time.monotonic()
+        with self._shared(session) as login:
+            session.auth.set_auth_state(login["token"])
+            session._discovery_cache.update(login["discovery"])
+            if login["failed_at"] > began:
+                return  # Those that waited for a failure do not then fail one after another.
+            try:
+                session.auth.get_access(session)  # Renews a token that is about to expire.
+            except Exception:
+                login["failed_at"] = time.monotonic()
+                raise
+            login["token"] = session.auth.get_auth_state()
 
     def _save(self, session: Any) -> None:
-        with self._shared() as logins:
-            _, discovery = logins[session.auth.get_cache_id()]
-            discovery.update(session._discovery_cache)
-            logins[session.auth.get_cache_id()] = (session.auth.get_auth_state(), discovery)
+        with self._shared(session) as login:
+            login["discovery"].update(session._discovery_cache)
+            login["token"] = session.auth.get_auth_state() or login["token"]
 
     @contextlib.contextmanager
-    def _shared(self) -> Iterator[dict[str, tuple[str | None, dict[str, Any]]]]:
-        """The token and discovery documents for each set of credentials."""
+    def _shared(self, session: Any) -> Iterator[dict[str, Any]]:
+        """What is known for the session's credentials."""
         fcntl.lockf(self._store, fcntl.LOCK_EX)
+        stored = os.pread(self._store, os.fstat(self._store).st_size, 0)
+        logins = pickle.loads(stored) if stored else {}
+        unknown = {"token": None, "discovery": {}, "failed_at": 0.0}
         try:
-            stored = os.pread(self._store, os.fstat(self._store).st_size, 0)
-            logins = pickle.loads(stored) if stored else {}
-            yield logins
-            os.pwrite(self._store, pickle.dumps(logins), 0)
+            yield logins.setdefault(session.auth.get_cache_id(), unknown)
         finally:
+            os.pwrite(self._store, pickle.dumps(logins), 0)
             fcntl.lockf(self._store, fcntl.LOCK_UN)
 
 

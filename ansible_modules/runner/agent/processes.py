@@ -4,12 +4,14 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import signal
 import subprocess
 import sys
 import time
 import traceback
+from collections import abc
 from typing import Callable, Iterable
 
 try:
@@ -21,6 +23,10 @@ except (ImportError, OSError):
 
 _PR_SET_CHILD_SUBREAPER = 36
 _KILL_PATIENCE = 2.0
+_COLLECTION_TYPES = (
+    *(abc.Iterable, abc.Iterator, abc.Collection, abc.Mapping, abc.MutableMapping, abc.KeysView),
+    *(abc.Sequence, abc.MutableSequence, abc.Set, abc.MutableSet),
+)
 
 
 def fork(body: Callable[[], int], close: Iterable[int] = ()) -> int:
@@ -38,6 +44,14 @@ def fork(body: Callable[[], int], close: Iterable[int] = ()) -> int:
         sys.stderr.flush()
     finally:
         os._exit(status)
+
+
+def prepare_to_fork() -> None:
+    """Spares each child the copying of the pages that these walks over all objects write to."""
+    for abstract in (*_COLLECTION_TYPES, os.PathLike):
+        for concrete in (str, bytes, int, bool, float, type(None), list, tuple, dict, set):
+            issubclass(concrete, abstract)  # The first answer visits every subclass.
+    gc.freeze()
 
 
 def adopt_orphans() -> None:

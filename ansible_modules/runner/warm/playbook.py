@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import glob
 import os
 import sys
@@ -17,6 +18,8 @@ from ansible_collections.clouni.clouni.plugins.plugin_utils import channel
 from .. import installation
 
 _COMMAND = installation.ansible_playbook()[-1]
+# Most steps end before making this many, so they never pay for a collection.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def prepare() -> None:
@@ -31,6 +34,7 @@ def prepare() -> None:
 
 
 def run(temp_root: str, args: list[str]) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.argv = [_COMMAND, *args]
     sys.stdout, sys.stderr = _private_copy(sys.stdout), _private_copy(sys.stderr)
     os.makedirs(temp_root, 0o700, exist_ok=True)

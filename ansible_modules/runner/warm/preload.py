@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import installation
+from ..agent import processes
 from ..broker import Handle
+from ..payload_cache import PayloadCache
 from ..supervisor import Launch, launch_stock
 
 _PLUGINS = {
@@ -29,20 +31,28 @@ _PLUGINS = {
 }
 # Ansible loads every plugin of these kinds for any playbook.
 _WHOLE_KINDS = ("become", "callback", "connection", "shell", "filter", "test")
+_IMPORTED_LATE = (
+    "multiprocessing.popen_fork",
+    "multiprocessing.synchronize",
+    "ansible.playbook.handler_task_include",
+    "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
+    "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
+    *(f"ansible_collections.ansible.builtin.plugins.{kind}" for kind in _WHOLE_KINDS),
+)
 _OWN_CODE = "ansible_collections.clouni.clouni.plugins"
 
 
 def load(agents: Handle, preload: list[str]) -> Launch:
     gc.disable()  # Loading makes little garbage, and collecting would take a fifth of the time.
     try:
-        temp_root = _load_ansible(preload)
+        temp_root = _load_ansible(agents.cache, preload)
         from . import payloads, playbook, transport, worker
 
         worker.install()
         transport.install(agents.address, payloads.Payloads(agents.cache, agents.folder))
         playbook.prepare()
     finally:
-        gc.freeze()  # A collection in a fork would write to, and so copy, every page.
+        processes.prepare_to_fork()
         gc.enable()
     return functools.partial(_launch, functools.partial(playbook.run, temp_root))
 
@@ -52,16 +62,21 @@ def _launch(run_warm: Launch, args: list[str]) -> int:
     return launch_stock(args) if has_own_config else run_warm(args)
 
 
-def _load_ansible(preload: list[str]) -> str:
+def _load_ansible(cache: PayloadCache, preload: list[str]) -> str:
     """Returns the folder in which each step makes its own temporary one."""
     cli: Any = importlib.import_module("ansible.cli")
     importlib.import_module("ansible.cli.playbook")
     from ansible import constants
     from ansible.plugins import loader
-    from ansible.utils.collection_loader import AnsibleCollectionConfig
+    from ansible.utils.collection_loader import AnsibleCollectionConfig, _collection_finder
 
     os.rmdir(constants.DEFAULT_LOCAL_TMP)
     atexit.unregister(sys.modules["ansible.utils.path"].cleanup_tmp_file)
+    # The routing table of `ansible.builtin` alone is 9,000 lines of YAML.
+    parse = _collection_finder._meta_yml_to_dict
+    _collection_finder._meta_yml_to_dict = lambda source, name: cache.parsed(
+        source, lambda text: parse(text, name)
+    )
     loader.init_plugin_loader()
     cli.init_plugin_loader = lambda *_: None
 
@@ -77,6 +92,9 @@ def _load_ansible(preload: list[str]) -> str:
         plugins.get("host_group_vars")  # Its loader would take a class for the instance.
     with _builtin_only("module") as modules:
         modules.find_plugin("command")
+
+    for name in _IMPORTED_LATE:
+        importlib.import_module(name)
 
     AnsibleCollectionConfig.playbook_paths = [installation.ANSIBLE_MODULES]
     for name in ("plugin_utils.hooks", "action.script", "lookup.secret", "modules"):

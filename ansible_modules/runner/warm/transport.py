@@ -96,9 +96,6 @@ def install(address: str, payloads: Payloads) -> None:
         becomes = bool(become and become.success and become.success in cmd)
         result = None
         if command and type(connection) in (local, ssh) and (route := _route(connection, becomes)):
-            Display().vvv(
-                f"EXEC THROUGH AGENT {command}", host=connection._play_context.remote_addr
-            )
             if module := payloads.find(in_data):
                 result = _run_module(address, route, command, module)
             # `raw` and `script` get a terminal from Ansible, and may depend on it.
@@ -106,6 +103,8 @@ def install(address: str, payloads: Payloads) -> None:
             if result is None and (route.ssh or route.become) and not wants_terminal:
                 request = {"type": "command", "command": command}
                 result = _call(address, route, route.target(None), request, in_data or b"")
+            if not route.ssh and not sudoable:
+                cmd = command  # Ansible's own `mkdir` and the like need no second shell.
         return result or stock(connection, cmd, in_data=in_data, sudoable=sudoable)
 
     around(local, "exec_command")(exec_command)
@@ -113,8 +112,10 @@ def install(address: str, payloads: Payloads) -> None:
 
     @around(local, "is_pipelining_enabled")
     def pipeline(stock: Wrapper, connection: Any, wrap_async: bool = False) -> Any:
-        has_agent = type(connection) is local and _route(connection, bool(connection.become))
-        return not wrap_async if has_agent else stock(connection, wrap_async)
+        wants_file = wrap_async or constants.DEFAULT_KEEP_REMOTE_FILES
+        if type(connection) is not local or wants_file:
+            return stock(connection, wrap_async)
+        return bool(_route(connection, bool(connection.become))) or stock(connection, wrap_async)
 
     @around(ssh, "put_file")
     def put_file(stock: Wrapper, connection: Any, in_path: str, out_path: str) -> Any:
@@ -142,7 +143,7 @@ def _route(connection: Any, becomes: bool) -> _Route | None:
     if become and (
         become.ansible_name != "ansible.builtin.sudo"
         or become.get_option("become_pass")
-        or not _USUAL_SUDO_FLAGS.issuperset((become.get_option("become_flags") or "").split())
+        or set((become.get_option("become_flags") or "").split()) != _USUAL_SUDO_FLAGS
         or (become.has_option("sudo_chdir") and become.get_option("sudo_chdir"))
     ):
         return None
@@ -201,6 +202,9 @@ def _call(
         return None
     cwd = None if route.ssh else os.path.abspath(os.fsdecode(connection.cwd or "."))
     with call:
+        subject = request.get("command") or request.get("path") or target.interpreter
+        message = f"AGENT {request['type']} {subject}"
+        Display().vvv(message, host=connection._play_context.remote_addr)
         channel.required().share(call)
         try:
             wire.send(call, {**request, "cwd": cwd}, body)

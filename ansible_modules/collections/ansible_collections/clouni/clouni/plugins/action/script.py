@@ -17,9 +17,9 @@ from ansible.plugins.action import ActionBase
 
 class ActionModule(ActionBase):
     _VALID_ARGS = frozenset(("src", "variables", "files"))
+    _supports_check_mode = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
         source = self._task.args.get("src")
         variables = self._task.args.get("variables") or {}
         files = self._task.args.get("files") or []
@@ -27,8 +27,7 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail("`src` must be a path, `variables` a map and `files` a list")
         script = self._find_needle("files", source)
         paths = [self._find_needle("files", name) for name in files]
-        if self._task.check_mode:
-            return {"skipped": True, "changed": False, "msg": "a script cannot run in check mode"}
+        super().run(tmp, task_vars)  # Skips in check mode, now that the files have been named.
 
         with open(self._loader.get_real_file(script), "rb") as file:
             content = base64.b64encode(file.read()).decode()

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import multiprocessing
 import os
 from typing import Any
 
@@ -38,7 +39,10 @@ def install() -> None:
         _use_work_folder(os.path.join(playbook._basedir, "work"))
         _silence_discovery()
         if supervisor:
-            supervisor.send("temp", path=constants.DEFAULT_LOCAL_TMP)
+            # Ansible cannot remove these if it is killed.
+            sockets = vars(multiprocessing.current_process())["_config"].get("tempdir")
+            for folder in filter(None, (constants.DEFAULT_LOCAL_TMP, sockets)):
+                supervisor.send("temp", path=folder)
             used_files.watch(queue.get_loader(), supervisor)
             _report(Report(queue, targets, supervisor))
         targets.check_ahead()

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from .targets import Targets
 
 RESULT_VARIABLE = "clouni_result"
 _SCRIPT_ACTION = "clouni.clouni.script"
+_INTERNAL_KEYS = ("_ansible_", "ansible_parsed")
 _HIDDEN = "the output is hidden because the task has `no_log: true`"
 
 Result = Mapping[str, Any]
@@ -84,7 +86,7 @@ class Report:
         if task.check_mode and any(map(_is_unchecked, items)):
             host.unchecked += 1
         if _registers_result(task):
-            whole = _plain({k: v for k, v in result.items() if not k.startswith("_ansible_")})
+            whole = _plain({k: v for k, v in result.items() if not k.startswith(_INTERNAL_KEYS)})
             for each in self._sharing(name, task):
                 self._hosts[each].result = whole
         if outcome == "ok":
@@ -138,8 +140,8 @@ def _registers_result(task: Any) -> bool:
 def _is_unchecked(item: Result) -> bool:
     if not item.get("skipped") or "false_condition" in item:
         return False
-    # `raw` gives no reason; `script` also skips for its `creates` option.
-    return "check mode" in str(item.get("msg", "check mode")).lower()
+    # `raw` may give no reason; `script` also skips for its `creates` option.
+    return "msg" not in item or bool(re.search("check.mode", str(item["msg"]), re.IGNORECASE))
 
 
 def _failure(
