@@ -54,6 +54,13 @@ impl Report {
     /// Never empty unless it succeeded.
     pub fn all_failures(&self) -> Vec<Failure> {
         let mut failures = self.failures.clone();
+        for Failure { message, .. } in &mut failures {
+            let preambles = ["Task failed: ", "Module failed: ", "Action failed: "];
+            *message = preambles
+                .iter()
+                .fold(message.as_str(), |text, start| text.trim_start_matches(start))
+                .into();
+        }
         failures.extend(self.error.iter().map(Failure::new));
         if failures.is_empty() && self.status != 0 {
             failures.push(Failure::new(format!("Ansible exited with status {}", self.status)));

@@ -312,7 +312,10 @@ impl Errand<'_> {
                 session.stop.unless_stopped(watcher.look(session, &self.kind.list, pause)).await;
             match listed.ok_or(Setback::Stopped)? {
                 Ok(objects) => {
-                    return Ok(objects.iter().find(|object| record.is(&self.kind, object)).cloned());
+                    return Ok(objects
+                        .iter()
+                        .find(|object| record.is(&self.kind, object))
+                        .cloned());
                 }
                 Err(error) if attempt == FAILED_LOOKS => return Err(failed(error)),
                 Err(_) => {}

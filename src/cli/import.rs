@@ -10,7 +10,7 @@ use super::{Console, Error, Result};
 use crate::address::Selector;
 use crate::plan::{World, refresh};
 use crate::resource::{Deployment, Listings, Resource};
-use crate::state::{ResourceRecord, unique_id};
+use crate::state::ResourceRecord;
 
 #[derive(clap::Args)]
 #[command(
@@ -147,10 +147,7 @@ fn adopt(
     properties.retain(|name, _| !kind.unsent.contains(name));
     properties.extend(kind.identified_by.iter().map(|name| (name.clone(), object.value(name))));
     // One that this cluster once made and forgot still carries its mark.
-    let prefix = opened.state.cluster.mark_prefix();
-    let carried =
-        kind.mark.as_ref().map(|field| object.text(field)).filter(|mark| mark.starts_with(&prefix));
-    let mark = carried.map_or_else(|| prefix + &unique_id(), String::from);
+    let mark = kind.mark.as_ref().map(|field| object.text(field)).unwrap_or_default().into();
     let mut record = ResourceRecord::intent(resource, properties, mark, Timestamp::now());
     record.observe(kind, object);
     record.was_ready = true;

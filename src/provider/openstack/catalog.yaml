@@ -1,4 +1,4 @@
-# `openstack.cloud.resource` is used throughout because it can send the cluster's mark in the
+# `openstack.cloud.resource` is used wherever it works, because it can send the cluster's mark in the
 # create request, and can address an object by id. It takes over an object that has the wanted
 # name; with no `updateable_attributes` it at least changes nothing, and the result shows it.
 
@@ -21,13 +21,9 @@ kinds:
     noun: key pair
     list:
       name: keypairs
-      call: {module: openstack.cloud.resources, result: resources, arguments: &keypair {service: compute, type: keypair}}
-    create:
-      <<: &resource {module: openstack.cloud.resource, result: resource}
-      arguments: {<<: [*keypair, &new {attributes: $properties, updateable_attributes: []}]}
-    delete:
-      <<: *resource
-      arguments: {<<: [*keypair, &absent {attributes: {id: $id}, state: absent}]}
+      call: {module: openstack.cloud.resources, result: resources, arguments: {service: compute, type: keypair}}
+    create: {module: openstack.cloud.keypair, result: keypair, arguments: $properties}
+    delete: {module: openstack.cloud.keypair, arguments: {name: $id, state: absent}}
     identified_by: [name, public_key]
     claim: {property: name}
     unshown: [public_key]
@@ -37,11 +33,13 @@ kinds:
     list:
       name: security groups
       call: {module: openstack.cloud.resources, result: resources, arguments: &group {service: network, type: security_group}}
-    create: {<<: *resource, arguments: {<<: [*group, *new]}}
+    create:
+      <<: &resource {module: openstack.cloud.resource, result: resource}
+      arguments: {<<: [*group, &new {attributes: $properties, updateable_attributes: []}]}
     update:
       - properties: [name]
         call: {<<: *resource, arguments: {<<: [*group, &changed {attributes: $changes}]}}
-    delete: {<<: *resource, arguments: {<<: [*group, *absent]}}
+    delete: {<<: *resource, arguments: {<<: [*group, &absent {attributes: {id: $id}, state: absent}]}}
     mark: description
     claim: {property: name}
     observed: {name: name}
@@ -50,9 +48,21 @@ kinds:
     noun: security group rule
     list:
       name: security group rules
-      call: {module: openstack.cloud.resources, result: resources, arguments: &rule {service: network, type: security_group_rule}}
-    create: {<<: *resource, arguments: {<<: [*rule, *new]}}
-    delete: {<<: *resource, arguments: {<<: [*rule, *absent]}}
+      call: {module: openstack.cloud.resources, result: resources, arguments: {service: network, type: security_group_rule}}
+    create:
+      module: openstack.cloud.security_group_rule
+      result: rule
+      arguments: &rule
+        security_group: $security_group_id
+        description: $description
+        direction: $direction
+        ether_type: $ether_type
+        protocol: $protocol
+        port_range_min: $port_range_min
+        port_range_max: $port_range_max
+        remote_ip_prefix: $remote_ip_prefix
+    # The module takes no id. The mark in the description tells the rule from any other.
+    delete: {module: openstack.cloud.security_group_rule, arguments: {<<: *rule, state: absent}}
     mark: description
     unshown: [direction, ether_type, protocol, port_range_min, port_range_max, remote_ip_prefix]
 
