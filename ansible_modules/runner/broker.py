@@ -27,7 +27,10 @@ from .payload_cache import PayloadCache, read_payload
 
 BOOTSTRAP = "import sys;i=sys.stdin.buffer;exec(i.read(int(i.readline())))"
 LOCAL_ROUTE = "local"
-_AGENT_MODULES = ("processes", "wire", "streams", "library", "openstack", "call", "root")
+_AGENT_MODULES = (
+    *("processes", "wire", "streams", "surroundings"),
+    *("library", "openstack", "call", "root"),
+)
 # A host without Python may get one from the very next task.
 _RETRY_AFTER = 5.0
 _SSH_ERROR = 255

@@ -89,11 +89,13 @@ def test_a_finished_steps_services_live_on(mode: str, tmp_path: Path, marker: st
     - shell: nohup sleep {marker}1 >/dev/null 2>&1 &
     - {{command: sleep {marker}2, async: 900, poll: 0}}
     - clouni.clouni.script: {{src: start.sh}}
+      environment: {{TMPDIR: {tmp_path}}}
     """
     lock = tmp_path / "lock"
     with Runner(mode, "--hold", str(lock)) as runner:
         runner.facts(Step(tmp_path, play(tasks), {"start.sh": f"cd /; sleep {marker}3 &"}))
     assert not is_locked(lock)
+    assert list(tmp_path.glob("clouni-script-*/start.sh")), "the service's folder is kept"
     wait_until(lambda: len(sleepers(marker)) == 3, 10)
     for pid in sleepers(marker + "1") + sleepers(marker + "3"):
         if Path("/proc/self/fd").exists():

@@ -109,7 +109,7 @@ class OpenStack:
         fcntl.lockf(self._store, fcntl.LOCK_EX)
         stored = os.pread(self._store, os.fstat(self._store).st_size, 0)
         logins = pickle.loads(stored) if stored else {}
-        unknown = {"token": None, "discovery": {}, "failed_at": 0.0}
+        unknown: dict[str, Any] = {"token": None, "discovery": {}, "failed_at": 0.0}
         try:
             yield logins.setdefault(session.auth.get_cache_id(), unknown)
         finally:

@@ -5,11 +5,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import glob
 import importlib.util
 import os
-import pwd
-import site
 import socket
 import sys
 
@@ -17,24 +14,7 @@ from . import call, processes, wire
 from .library import Library
 from .openstack import OpenStack
 from .streams import Loop, Stream
-
-# What a new login, `sudo` or interpreter would read, and this process has already read.
-_LOGIN_FILES = (
-    "/etc/environment",
-    "/etc/default/locale",
-    "/etc/locale.conf",
-    "/etc/localtime",
-    "/etc/bash.bashrc",
-    "/etc/profile",
-    "/etc/profile.d",
-    "/etc/security/limits.conf",
-    "/etc/security/limits.d",
-    "/etc/sudoers",
-    "/etc/sudoers.d",
-    "~/.bashrc",
-    "~/.profile",
-    "~/.ssh/environment",
-)
+from .surroundings import Surroundings
 
 
 def main() -> None:
@@ -56,7 +36,7 @@ class _Root:
         self._unread = bytearray()
         self._calls: dict[int, Stream] = {}
         self._library = Library()
-        self._surroundings = _surroundings()
+        self._surroundings = Surroundings()
         hello = {
             "type": "hello",
             "executable": sys.executable,
@@ -88,7 +68,7 @@ class _Root:
                 stream.end_output()
 
     def _open(self, number: int) -> None:
-        if _surroundings() != self._surroundings:
+        if self._surroundings.have_changed():
             self.link.send(wire.pack({"type": "stale", "call": number}))
             return
         ours, theirs = socket.socketpair()
@@ -103,18 +83,3 @@ class _Root:
         self.link.send(wire.pack({"type": "data" if data else "end", "call": number}, data))
         if not data:
             self._calls.pop(number).close()
-
-
-def _surroundings() -> list[object]:
-    """Changes when a process started now would differ from this one in a way that tasks see."""
-    found: list[object] = []
-    with contextlib.suppress(KeyError, OSError):
-        user = pwd.getpwuid(os.getuid())
-        found += [user, os.getgrouplist(user.pw_name, user.pw_gid)]
-    for folder in [*site.getsitepackages(), site.getusersitepackages()]:
-        found.append(os.path.isdir(folder) and sorted(glob.glob(glob.escape(folder) + "/*.pth")))
-    for path in (sys.executable, *map(os.path.expanduser, _LOGIN_FILES)):
-        with contextlib.suppress(OSError):
-            status = os.stat(path)
-            found.append((path, status.st_ino, status.st_mtime_ns))
-    return found
