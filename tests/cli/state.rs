@@ -18,7 +18,7 @@ fn only_the_owner_can_read_a_clusters_folder() {
     assert!(entries.iter().any(|entry| entry.file_name() == "ansible.log"));
     for entry in entries {
         assert_eq!(
-            entry.metadata().unwrap().permissions().mode() & 0o077,
+            entry.path().metadata().unwrap().permissions().mode() & 0o077,
             0,
             "{}",
             entry.path().display()
