@@ -95,6 +95,10 @@ impl<'t, 'g> Evaluator<'t, 'g> {
         None
     }
 
+    pub fn was_read(&self, slot: Slot<'t>) -> bool {
+        self.states.contains_key(&slot)
+    }
+
     /// Lets values that had a mistake be tried again, so that it is reported to a new reader.
     pub fn forget_failures(&mut self) {
         self.states.retain(|_, state| !matches!(state, State::Failed));
@@ -205,7 +209,9 @@ impl<'t, 'g> Evaluator<'t, 'g> {
         | Slot::Attribute(_, name)) = slot;
         let (definition, subject) = (self.definition(slot), self.describe(slot));
         self.site = site;
-        typed_member(self, term, name, definition, Place::new(&subject, &ANY))
+        let mut place = Place::new(&subject, &ANY);
+        place.is_advisory = site.is_only_data();
+        typed_member(self, term, name, definition, place)
     }
 
     /// The value of `source`, with the type of `slot` applied.

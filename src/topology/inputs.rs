@@ -1,16 +1,18 @@
 //! The values that a user gives for a template's inputs.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::tosca::Template;
 use crate::tosca::primitive::Primitive;
-use crate::tosca::report::Report;
+use crate::tosca::report::{Report, quoted_list};
 use crate::tosca::term::{Term, TermKind};
 use crate::tosca::types::{Property, names};
-use crate::value::Value;
+use crate::value::{Value, is_secret_name};
 use crate::yaml::{self, Entry, Scalar};
 
 /// Of two values for one input, the later wins. It has no `Debug`, as it may hold secrets.
@@ -21,7 +23,7 @@ pub struct Inputs(IndexMap<String, Supplied>);
 enum Supplied {
     Text { text: String, secret: bool },
     Value(Value),
-    File(Entry),
+    File { entry: Entry, secret: bool },
 }
 
 /// An input's value before its type is applied.
@@ -48,6 +50,15 @@ impl Inputs {
 
     /// The content of an inputs file, which maps names to values.
     pub fn add_file(&mut self, root: yaml::Node, diagnostics: &mut Diagnostics) {
+        self.add_entries(&root, false, diagnostics);
+    }
+
+    /// The same for a file in which every value is a secret, such as one from a vault.
+    pub fn add_secret_file(&mut self, root: yaml::Node, diagnostics: &mut Diagnostics) {
+        self.add_entries(&root, true, diagnostics);
+    }
+
+    fn add_entries(&mut self, root: &yaml::Node, secret: bool, diagnostics: &mut Diagnostics) {
         if !root.is_null() && root.as_map().is_none() {
             // No excerpt, because the file may hold secrets.
             let (path, shape) = (root.span.path().display(), root.shape());
@@ -56,55 +67,53 @@ impl Inputs {
             diagnostics.push(error.help("write `NAME: VALUE`, one to a line"));
         }
         for entry in root.as_map().unwrap_or_default() {
-            self.0.insert(entry.key.text.to_string(), Supplied::File(entry.clone()));
+            self.0.insert(
+                entry.key.text.to_string(),
+                Supplied::File { entry: entry.clone(), secret },
+            );
         }
     }
 
     pub(super) fn terms(&self, template: &Template, report: &mut Report) -> GivenInputs {
+        // An error shows the lines around a value, so a file with a secret in it is never quoted.
+        let private_files: HashSet<&Path> = self
+            .0
+            .iter()
+            .filter_map(|(name, supplied)| match supplied {
+                Supplied::File { entry, secret }
+                    if *secret || template.is_secret_input(name) || is_secret_name(name) =>
+                {
+                    Some(entry.key.span.path())
+                }
+                _ => None,
+            })
+            .collect();
         let mut terms = GivenInputs::new();
         for (name, supplied) in &self.0 {
             let Some(input) = template.inputs_named(name).next() else {
                 report.push(unknown_input(name, supplied, template));
                 continue;
             };
-            // An error shows the line that a value is on, so a secret borrows its declaration's.
-            let span = &input.span;
-            let term = match supplied {
-                Supplied::Text { text, .. } => text_term(name, text, input, template, report),
-                Supplied::Value(value) => Term::evaluated(value.clone(), span),
-                Supplied::File(entry) => {
-                    let hidden = self.shares_line_with_secret(&entry.value.span, template);
-                    Term::data(
-                        &entry.value,
-                        (hidden || template.is_secret_input(name)).then_some(span),
-                    )
+            let (term, secret) = match supplied {
+                Supplied::Text { text, secret } => {
+                    (text_term(name, text, input, template, report), *secret)
+                }
+                Supplied::Value(value) => (Term::evaluated(value.clone(), &input.span), false),
+                Supplied::File { entry, secret } => {
+                    let is_private = private_files.contains(entry.key.span.path());
+                    (Term::data(&entry.value, is_private.then_some(&input.span)), *secret)
                 }
             };
-            let secret = matches!(supplied, Supplied::Text { secret: true, .. });
             terms.insert(name.clone(), Given { term, secret });
         }
         terms
-    }
-
-    /// JSON is often all on one line.
-    fn shares_line_with_secret(&self, span: &Span, template: &Template) -> bool {
-        self.0.iter().any(|(name, supplied)| match supplied {
-            Supplied::File(Entry { value, .. })
-                if Arc::ptr_eq(&value.span.source, &span.source) =>
-            {
-                let (own, other) = (span.range.start, value.span.range.start);
-                template.is_secret_input(name)
-                    && !span.source.text[own.min(other)..own.max(other)].contains('\n')
-            }
-            _ => false,
-        })
     }
 }
 
 /// With no excerpt: a misspelt name may stand beside a secret.
 fn unknown_input(name: &str, supplied: &Supplied, template: &Template) -> Diagnostic {
     let place = match supplied {
-        Supplied::File(Entry { key, .. }) => format!(", given at {:?}", key.span),
+        Supplied::File { entry, .. } => format!(", given in `{}`", entry.key.span.path().display()),
         _ => String::new(),
     };
     let error =
@@ -112,7 +121,7 @@ fn unknown_input(name: &str, supplied: &Supplied, template: &Template) -> Diagno
     let known: Vec<&str> = names(&template.service.inputs).collect();
     let help = match known[..] {
         [] => "it has no inputs at all".into(),
-        _ => format!("its inputs are {}", crate::tosca::report::quoted_list(&known)),
+        _ => format!("its inputs are {}", quoted_list(&known)),
     };
     error.help(help).suggest(name, known)
 }

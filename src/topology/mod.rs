@@ -1,5 +1,6 @@
 //! Typed nodes, ready for a provider: a template with its inputs filled in.
 
+mod activity;
 mod evaluate;
 mod function;
 mod inputs;
@@ -7,6 +8,7 @@ mod model;
 mod node;
 mod operation;
 mod wiring;
+pub mod workflow;
 
 use evaluate::{Evaluator, Slot};
 pub use inputs::Inputs;
@@ -36,6 +38,7 @@ pub fn build(
     }
     if !evaluator.report.has_errors() {
         evaluator.check_attribute_cycles(&topology);
+        evaluator.check_substituted_values();
     }
     let is_valid = !evaluator.report.has_errors();
     evaluator.report.finish(diagnostics);
@@ -60,6 +63,7 @@ impl Evaluator<'_, '_> {
                 .outputs
                 .extend(value.map(|value| (name.to_string(), node::field(value, output))));
         }
+        self.add_workflows_and_triggers(&mut topology);
         self.add_long_keys(&mut topology);
         topology
     }

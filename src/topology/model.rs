@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
+use super::workflow::{Runnable, Trigger, Workflow};
 use crate::address::NodeName;
 use crate::diagnostic::Span;
 use crate::value::{AttributeRef, Expr, Map};
@@ -15,6 +16,8 @@ pub struct Topology {
     pub nodes: IndexMap<NodeName, Node>,
     pub inputs: Map,
     pub outputs: Fields,
+    pub workflows: IndexMap<String, Runnable<Workflow>>,
+    pub triggers: Vec<Trigger>,
 }
 
 pub type Fields = IndexMap<String, Field>;

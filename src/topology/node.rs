@@ -34,14 +34,6 @@ impl<'t> Evaluator<'t, '_> {
     pub fn add_node(&mut self, at: usize, topology: &mut Topology) {
         let (owner, entity) = (Owner::Node(at), self.graph.node(at));
         let members = &entity.members;
-        let metadata = members.metadata.iter().map(|(name, term)| {
-            let field = Field {
-                value: term.untyped().into(),
-                span: term.span.clone(),
-                is_builtin_default: false,
-            };
-            (name.to_string(), field)
-        });
         let mut attributes = IndexMap::new();
         for name in members.attributes.keys().chain(members.properties.keys()) {
             attributes.entry(name.to_string()).or_insert_with(|| self.lower_attribute(owner, name));
@@ -50,7 +42,7 @@ impl<'t> Evaluator<'t, '_> {
             name: self.node_name(at),
             span: entity.name.span.clone(),
             lineage: self.lineage(entity),
-            metadata: metadata.collect(),
+            metadata: self.metadata(at),
             properties: self.properties(owner),
             attributes,
             capabilities: self.capabilities(at),
@@ -67,6 +59,17 @@ impl<'t> Evaluator<'t, '_> {
                 .label(&other.span, "the other");
             self.report.push(error);
         }
+    }
+
+    /// That of a substituted node, such as `become`, holds for the nodes inside it.
+    fn metadata(&self, node: usize) -> Fields {
+        let outer = self.graph.scopes[self.graph.nodes[node].scope].outer;
+        let mut fields = outer.map(|outer| self.metadata(outer)).unwrap_or_default();
+        for (name, term) in &self.graph.node(node).members.metadata {
+            let (value, span) = (term.untyped().into(), term.span.clone());
+            fields.insert(name.to_string(), Field { value, span, is_builtin_default: false });
+        }
+        fields
     }
 
     fn lineage(&self, entity: &Entity) -> Lineage {
@@ -121,6 +124,14 @@ impl<'t> Evaluator<'t, '_> {
             );
         }
         lowered
+    }
+
+    /// The position in [`Node::relationships`] of the first that an edge gives.
+    pub fn relationship_position(&self, node: usize, edge: usize) -> usize {
+        let links = self.graph.nodes[node].edges[..edge].iter().filter_map(|edge| edge.link);
+        links
+            .map(|link| self.deployed_nodes(Owner::Node(self.graph.innermost(link).node)).len())
+            .sum()
     }
 
     /// One, except that to depend on a substituted node as a whole is to depend on all its nodes.

@@ -48,6 +48,17 @@ impl<'t> Evaluator<'t, '_> {
         for (interface_name, interface) in
             self.graph.entity(owner).into_iter().flat_map(|it| &it.members.interfaces)
         {
+            for (name, notification) in
+                interface.notifications.iter().filter(|(_, it)| it.is_implemented())
+            {
+                let error = Diagnostic::error(format!(
+                    "cannot listen for notification `{name}` of {}",
+                    self.graph.describe(owner)
+                ))
+                .label(&notification.span, "clouni does not stay running after a deploy")
+                .help("make it an operation, and call that from a policy's trigger");
+                self.report.push(error);
+            }
             for (name, operation) in
                 interface.operations.iter().filter(|(_, it)| it.is_implemented())
             {
@@ -105,10 +116,10 @@ impl<'t> Evaluator<'t, '_> {
         let (interface, operation) = self.declared(key);
         let implementation = &operation.implementation;
         let is = |type_name| self.graph.types.is(interface.type_id, type_name);
-        let interface_name = match owner {
+        let interface_name = match interface_name {
             _ if is("tosca.interfaces.node.lifecycle.Standard") => "Standard",
             _ if is("tosca.interfaces.relationship.Configure") => "Configure",
-            _ => interface_name,
+            own => own,
         };
         let mut outputs = self.requests.outputs.get(&key).cloned().unwrap_or_default();
         for (output, path) in &operation.outputs {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::evaluate::{Evaluator, Slot, is_null};
 use super::inputs::GivenInputs;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::Diagnostic;
 use crate::tosca::constraint::Constraint;
 use crate::tosca::graph::{
     Edge, Graph, Link, Owner, capabilities_chosen, capability_for, mismatch,
@@ -14,7 +14,7 @@ use crate::tosca::path::Member;
 use crate::tosca::report::{Report, quoted_list};
 use crate::tosca::service::{Fulfilment, NodeFilter, PropertyFilter, Requirement, Service, Target};
 use crate::tosca::term::{Term, TermKind};
-use crate::tosca::types::{Entity, Key, RequirementDefinition};
+use crate::tosca::types::{Entity, Key, Origin, RequirementDefinition};
 use crate::tosca::{Strictness, Template};
 use crate::value::Expr;
 
@@ -64,9 +64,7 @@ impl<'t> Wirer<'t, '_> {
         }
         // If a filter could not be evaluated, that is the cause and the rest follows from it.
         if probe.report.has_errors() && !findings.is_empty() {
-            let mut causes = Diagnostics::default();
-            probe.report.finish(&mut causes);
-            findings = causes.iter().cloned().collect();
+            findings = probe.report.take().iter().cloned().collect();
         }
         findings.into_iter().for_each(|finding| self.report.push(finding));
         for (node, at, link) in links {
@@ -257,6 +255,43 @@ fn is_implemented(entity: &Entity) -> bool {
 }
 
 impl<'t> Evaluator<'t, '_> {
+    /// A value that the template gives a substituted node must reach someone.
+    pub fn check_substituted_values(&mut self) {
+        for node in 0..self.graph.nodes.len() {
+            let Some((_, substitution)) = self.graph.substitute(node) else { continue };
+            let NodeFilter { properties, capabilities } = &substitution.filter;
+            let filters =
+                || properties.iter().chain(capabilities.iter().flat_map(|(_, filters)| filters));
+            let parts = (0..self.graph.node(node).members.capabilities.len())
+                .map(|at| Owner::Capability(node, at));
+            for owner in parts.chain([Owner::Node(node)]) {
+                for (name, property) in
+                    self.graph.entity(owner).into_iter().flat_map(|it| &it.members.properties)
+                {
+                    let Some(value) =
+                        property.value.as_ref().filter(|_| property.origin == Origin::Template)
+                    else {
+                        continue;
+                    };
+                    let is_mapped = owner == Owner::Node(node)
+                        && substitution.inputs.values().any(|source| source == name);
+                    let is_used = is_mapped
+                        || self.was_read(Slot::Property(owner, name))
+                        || filters().any(|it| it.name.text == *name);
+                    if !is_used {
+                        let error = Diagnostic::error(format!(
+                            "property `{name}` of {} has no effect",
+                            self.graph.describe(owner)
+                        ))
+                        .label(&value.span, "the substitute does not take this")
+                        .label(&substitution.span, "map it here");
+                        self.report.push(error);
+                    }
+                }
+            }
+        }
+    }
+
     /// For an open requirement, the one node beside `source` that fits it.
     fn target_for(&mut self, source: usize, edge: &Edge<'t>) -> Result<Option<Link>, Diagnostic> {
         let (graph, requirement, site) = (self.graph, edge.requirement, Owner::Node(source));

@@ -72,6 +72,13 @@ pub enum Owner {
     Policy(usize, usize),
 }
 
+impl Owner {
+    /// A deploy acts on neither groups nor policies, so their values block nothing.
+    pub fn is_only_data(self) -> bool {
+        matches!(self, Self::Group(..) | Self::Policy(..))
+    }
+}
+
 impl<'t> Graph<'t> {
     pub fn new(types: &'t Types, service: &'t Service) -> Self {
         let mut graph = Self { types, scopes: Vec::new(), nodes: Vec::new() };
@@ -82,7 +89,7 @@ impl<'t> Graph<'t> {
     /// Adds a service's nodes, linked wherever a requirement names its target.
     pub fn add_scope(&mut self, service: &'t Service, outer: Option<usize>) -> usize {
         let (scope, first_node) = (self.scopes.len(), self.nodes.len());
-        let prefix = outer.map(|outer| format!("{}/", self.nodes[outer].path)).unwrap_or_default();
+        let prefix = self.prefix(outer);
         let mut template_uses = vec![Vec::new(); service.relationship_templates.len()];
         for (name, template) in &service.nodes {
             let mut edges = Vec::new();
@@ -119,6 +126,11 @@ impl<'t> Graph<'t> {
         }
         self.scopes.push(Scope { service, first_node, outer, template_uses });
         scope
+    }
+
+    /// What the names inside a substituted node start with.
+    pub fn prefix(&self, outer: Option<usize>) -> String {
+        outer.map(|outer| format!("{}/", self.nodes[outer].path)).unwrap_or_default()
     }
 
     pub fn nodes_in(&self, scope: usize) -> std::ops::Range<usize> {
@@ -161,7 +173,7 @@ impl<'t> Graph<'t> {
         match owner {
             Owner::Service(scope) => match self.scopes[scope].outer {
                 Some(outer) => format!("the substitute for `{}`", path(outer)),
-                None => "the template".into(),
+                None => "the template's inputs and outputs".into(),
             },
             Owner::Node(node) => format!("node `{}`", path(node)),
             Owner::Capability(node, _) => format!("capability `{name}` of node `{}`", path(node)),

@@ -99,7 +99,7 @@ impl Report {
     pub fn spend(&mut self, bytes: usize, span: &Span) -> Option<()> {
         let was_within = self.value_bytes <= MAX_VALUE_BYTES;
         self.value_bytes = self.value_bytes.saturating_add(bytes);
-        if was_within && self.value_bytes > MAX_VALUE_BYTES {
+        if self.value_bytes > MAX_VALUE_BYTES && (was_within || !self.has_errors()) {
             let limit = MAX_VALUE_BYTES >> 20;
             let message = format!("the template's values expand to over the limit of {limit} MiB");
             self.error(span, message, "the limit is passed here");
@@ -109,6 +109,14 @@ impl Report {
 
     pub fn has_errors(&self) -> bool {
         self.errors > 0
+    }
+
+    /// The findings so far, after which it starts afresh but for the limit on values.
+    pub fn take(&mut self) -> Diagnostics {
+        let fresh = Self { value_bytes: self.value_bytes, ..Self::new(self.strictness) };
+        let mut findings = Diagnostics::default();
+        std::mem::replace(self, fresh).finish(&mut findings);
+        findings
     }
 
     /// Hands over the findings, in the order of the text.

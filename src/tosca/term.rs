@@ -126,6 +126,22 @@ impl Term {
         }
     }
 
+    /// Whether the path of any `get_property` or `get_attribute` within it passes a test.
+    pub fn has_path(&self, test: &dyn Fn(&Path) -> bool) -> bool {
+        let within = |term: &Self| term.has_path(test);
+        match &self.kind {
+            TermKind::List(items) => items.iter().any(within),
+            TermKind::Map(entries) => entries.iter().any(|(_, item)| within(item)),
+            TermKind::Call(call) => match &**call {
+                Call::Property(path) | Call::Attribute(path) => test(path),
+                Call::Concat(parts) => parts.iter().any(within),
+                Call::Join { list: text, .. } | Call::Token { text, .. } => within(text),
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
     /// Its value with no type applied, and `Unknown` in place of each function.
     pub fn untyped(&self) -> Value {
         match &self.kind {

@@ -2,6 +2,7 @@
 //! constraints and marks secrets. Validation and deployment differ only in what a function gives.
 
 use std::collections::HashMap;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -33,12 +34,14 @@ pub struct Place<'a> {
     pub schema: &'a Schema,
     /// Messages must not show the value.
     pub secret: bool,
+    /// When deploying, a value that breaks a constraint is still used.
+    pub is_advisory: bool,
     depth: usize,
 }
 
 impl<'a> Place<'a> {
     pub fn new(subject: &'a str, schema: &'a Schema) -> Self {
-        Self { subject, schema, secret: false, depth: 0 }
+        Self { subject, schema, secret: false, is_advisory: false, depth: 0 }
     }
 
     /// The place of a part of the value, or of an argument of the function that gives it.
@@ -267,7 +270,7 @@ fn list<'t>(
 }
 
 /// Untyped parts cannot be wrong in themselves, so they go by the name of the whole.
-fn part_subject(part: std::fmt::Arguments<'_>, place: Place<'_>, schema: &Schema) -> String {
+fn part_subject(part: fmt::Arguments<'_>, place: Place<'_>, schema: &Schema) -> String {
     match schema.type_id {
         Some(_) => format!("{part} of {}", place.subject),
         None => place.subject.into(),
@@ -312,7 +315,8 @@ fn map<'t>(
             let place = place.inner(key_schema).called(&subject);
             evaluated(context, &Expr::from(&**key), &key.span, place).is_some()
         });
-        let subject = part_subject(format_args!("entry `{key}`"), place, schema);
+        let shown_key: &dyn Display = if place.secret { &MASK } else { key };
+        let subject = part_subject(format_args!("entry `{shown_key}`"), place, schema);
         let value = typed(context, item, place.inner(schema).called(&subject))?;
         key_is_valid.then(|| (key.text.to_string(), value))
     };
@@ -388,7 +392,7 @@ fn constrained<'t>(
         return Some(value);
     };
     // Valid values would tell a reader what the secret nearly is.
-    let error = match place.secret {
+    let error = match place.secret || literal.has_secret() {
         true => Diagnostic::error(format!("{} breaks a constraint", place.subject)),
         false => Diagnostic::error(format!(
             "{} must {broken}, but is {}",
@@ -397,6 +401,10 @@ fn constrained<'t>(
         )),
     };
     let error = error.label(span, "breaks a constraint").label(&broken.span, "the constraint");
-    context.report().push(error);
-    None
+    if place.is_advisory {
+        context.report().doubt(error)
+    } else {
+        context.report().push(error)
+    }
+    place.is_advisory.then_some(value)
 }

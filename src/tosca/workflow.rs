@@ -1,6 +1,7 @@
 //! Imperative workflows and policy triggers as written (TOSCA 1.3, 3.6.22 to 3.6.27 and 3.8.7).
 
 use super::graph::{Graph, Owner};
+use super::path::Member;
 use super::service::{Policy, PropertyFilter};
 use super::term::Term;
 use super::types::{Named, Properties, TypeId};
@@ -50,7 +51,7 @@ pub enum Activity {
 pub enum Clause {
     And(Vec<Clause>),
     Or(Vec<Clause>),
-    /// None of them holds.
+    /// At least one of them does not hold.
     Not(Vec<Clause>),
     Assert(PropertyFilter),
 }
@@ -72,7 +73,6 @@ pub struct TargetFilter {
     pub node: Name,
     pub node_type: Option<TypeId>,
     pub requirement: Option<Name>,
-    pub capability: Option<Name>,
 }
 
 impl Graph<'_> {
@@ -81,22 +81,44 @@ impl Graph<'_> {
         self.owners(nodes, subject.requirement.as_ref())
     }
 
-    /// The policy's targets, narrowed by the trigger's filter. With none, the filter alone decides.
+    /// The policy's targets, or else all nodes, narrowed by the trigger's filter. If that names a
+    /// requirement, its relationships are among them.
     pub fn trigger_owners(&self, scope: usize, policy: &Policy, trigger: &Trigger) -> Vec<Owner> {
-        let nodes: Vec<usize> = match policy.nodes[..] {
+        let mut nodes: Vec<usize> = match policy.nodes[..] {
             [] => self.nodes_in(scope).collect(),
             _ => policy.nodes.iter().map(|node| self.scopes[scope].first_node + node).collect(),
         };
-        let filter = trigger.target_filter.as_ref();
-        let passes = |&node: &usize| {
-            filter.is_none_or(|TargetFilter { node: name, node_type, capability, .. }| {
-                let entity = self.node(node);
-                let is_of_type = node_type.is_some_and(|id| self.types.fits(entity.type_id, id));
-                let has = |name: &Name| entity.members.capabilities.contains_key(&**name);
-                (entity.name.text == name.text || is_of_type) && capability.as_ref().is_none_or(has)
+        let accepted =
+            policy.entity.type_id.map(|id| &self.types[id].accepts[..]).unwrap_or_default();
+        let is_accepted = |&node: &usize| self.types.fits_any(self.node(node).type_id, accepted);
+        nodes.retain(|node| !policy.nodes.is_empty() || is_accepted(node));
+        let Some(filter) = &trigger.target_filter else {
+            return self.owners(nodes.into_iter(), None);
+        };
+        nodes.retain(|&node| {
+            let entity = self.node(node);
+            entity.name.text == filter.node.text
+                || filter.node_type.is_some_and(|id| self.types.fits(entity.type_id, id))
+        });
+        let relationships = filter
+            .requirement
+            .iter()
+            .flat_map(|name| self.owners(nodes.iter().copied(), Some(name)));
+        nodes.iter().copied().map(Owner::Node).chain(relationships).collect()
+    }
+
+    /// What `SELF` means in an activity's input: the target or, as in xOpera, a trigger's policy
+    /// if that has the property.
+    pub fn input_site(&self, input: &Term, target: Owner, policy: Option<Owner>) -> Owner {
+        let reads_from = |&policy: &Owner| {
+            input.has_path(&|path| {
+                let first = path.steps[0].as_name();
+                &*path.entity == "SELF"
+                    && first
+                        .is_some_and(|name| self.member(policy, &name, Member::Property).is_some())
             })
         };
-        self.owners(nodes.into_iter().filter(passes), filter.and_then(|it| it.requirement.as_ref()))
+        policy.filter(reads_from).unwrap_or(target)
     }
 
     fn owners(&self, nodes: impl Iterator<Item = usize>, requirement: Option<&Name>) -> Vec<Owner> {

@@ -88,6 +88,7 @@ impl<'t> Checker<'t, '_> {
         }
         (0..service.groups.len()).for_each(|group| self.check_entity(Owner::Group(0, group)));
         (0..service.policies.len()).for_each(|policy| self.check_entity(Owner::Policy(0, policy)));
+        self.check_capability_counts();
         self.graph.cycle_errors().into_iter().for_each(|error| self.report.push(error));
         self.check_workflows();
         self.check_triggers();
@@ -128,7 +129,9 @@ impl<'t> Checker<'t, '_> {
         for (name, definition) in values.iter().filter(|(_, it)| it.origin != Origin::Builtin) {
             if let Some(value) = &definition.value {
                 let subject = format!("{noun} `{}` of {owner}", name.escape_debug());
-                typed_member(self, value, name, definition, Place::new(&subject, &ANY));
+                let mut place = Place::new(&subject, &ANY);
+                place.is_advisory = self.site.is_only_data();
+                typed_member(self, value, name, definition, place);
             }
         }
     }
@@ -149,7 +152,7 @@ impl<'t> Checker<'t, '_> {
             let span = &entity.name.span;
             match self.site {
                 Owner::Node(node) | Owner::Capability(node, _) if self.is_exempt(node, name) => {}
-                // xOpera gives every node a name, and Clouni reads none.
+                // The node's own name serves as well.
                 Owner::Node(_) if self.is_storage_name(entity, name) => {
                     self.report.departure(error(span))
                 }

@@ -1,5 +1,7 @@
 //! Checks that each requirement's target can fulfil it, and how often it is assigned.
 
+use std::collections::HashMap;
+
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::tosca::graph::{Link, Owner, capabilities_chosen, mismatch};
@@ -80,7 +82,7 @@ impl Checker<'_, '_> {
             let mut assigned = template.requirements.iter().filter(|it| it.name.text == *name);
             let Some(extra) = assigned.nth(max) else { continue };
             let mut finding = Diagnostic::error(format!(
-                "{owner} may have requirement `{name}` at most {max} times"
+                "{owner} may have no more than {max} of requirement `{name}`"
             ))
             .label(&extra.name.span, "one too many")
             .help("raise `occurrences` in the requirement's definition");
@@ -88,6 +90,22 @@ impl Checker<'_, '_> {
                 finding.severity = Severity::Warning;
             }
             self.report.departure(finding);
+        }
+    }
+
+    /// 3.7.2: a capability's `occurrences` bound the relationships that lead to it.
+    pub(super) fn check_capability_counts(&mut self) {
+        let mut counts = HashMap::new();
+        for edge in self.graph.nodes.iter().flat_map(|vertex| &vertex.edges) {
+            let Some(Link { node, capability: Some(at) }) = edge.link else { continue };
+            let count = counts.entry((node, at)).and_modify(|count| *count += 1).or_insert(1);
+            let occurrences = self.graph.node(node).members.capabilities[at].occurrences;
+            if let Some(max) = occurrences.map(|it| it.max).filter(|&max| *count - 1 == max) {
+                let capability = self.graph.describe(Owner::Capability(node, at));
+                let error =
+                    Diagnostic::error(format!("{capability} takes no more than {max} of these"));
+                self.report.departure(error.label(&edge.name.span, "one relationship too many"));
+            }
         }
     }
 

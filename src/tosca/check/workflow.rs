@@ -71,7 +71,7 @@ impl Checker<'_, '_> {
             step.operation_host.iter().for_each(|host| self.check_operation_host(host, owner));
         }
         for activity in &step.activities {
-            for error in self.check_activity(activity, &owners, true) {
+            for error in self.check_activity(activity, &owners, None) {
                 self.report.push(error);
             }
         }
@@ -90,12 +90,13 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// Returns the names that mean nothing. An operation must exist on `every` owner, or on one.
+    /// Returns the names that mean nothing. A step's operation must exist on every owner, and that of
+    /// a `policy`'s trigger on at least one.
     fn check_activity(
         &mut self,
         activity: &Activity,
         owners: &[Owner],
-        every: bool,
+        policy: Option<Owner>,
     ) -> Vec<Diagnostic> {
         let workflows = &self.service.workflows;
         match activity {
@@ -107,7 +108,7 @@ impl Checker<'_, '_> {
             }
             Activity::SetState(_) => {}
             Activity::Delegate { inputs, .. } => {
-                self.check_inputs(inputs, &Properties::new(), owners)
+                self.check_inputs(inputs, &Properties::new(), owners, policy)
             }
             Activity::Inline { workflow, inputs } => {
                 let Some(inlined) = workflows.get(&**workflow) else {
@@ -123,12 +124,12 @@ impl Checker<'_, '_> {
                     let message = format!("workflow `{workflow}` has no input `{name}`");
                     self.report.unknown(name, message, names(&inlined.inputs));
                 }
-                self.check_inputs(inputs, &inlined.inputs, owners);
+                self.check_inputs(inputs, &inlined.inputs, owners, policy);
             }
             Activity::CallOperation { operation, inputs } => {
-                let check = |&owner: &Owner| self.check_call(operation, inputs, owner);
+                let check = |&owner: &Owner| self.check_call(operation, inputs, owner, policy);
                 let errors: Vec<Diagnostic> = owners.iter().filter_map(check).collect();
-                if every || errors.len() == owners.len() {
+                if policy.is_none() || errors.len() == owners.len() {
                     return errors;
                 }
             }
@@ -141,6 +142,7 @@ impl Checker<'_, '_> {
         name: &Name,
         inputs: &[(Name, Term)],
         owner: Owner,
+        policy: Option<Owner>,
     ) -> Option<Diagnostic> {
         let entity = self.graph.entity(owner)?;
         let interfaces = &entity.members.interfaces;
@@ -150,6 +152,7 @@ impl Checker<'_, '_> {
                 inputs,
                 &interface.inputs_of(&interface.operations[operation]),
                 &[owner],
+                policy,
             );
             return None;
         }
@@ -166,10 +169,16 @@ impl Checker<'_, '_> {
         Some(unknown(name, message, known.iter().map(String::as_str)))
     }
 
-    fn check_inputs(&mut self, inputs: &[(Name, Term)], declared: &Properties, owners: &[Owner]) {
+    fn check_inputs(
+        &mut self,
+        inputs: &[(Name, Term)],
+        declared: &Properties,
+        owners: &[Owner],
+        policy: Option<Owner>,
+    ) {
         for &owner in owners {
-            self.site = owner;
             for (name, term) in inputs {
+                self.site = self.graph.input_site(term, owner, policy);
                 let subject = format!("input `{name}` of an activity");
                 match declared.get(&**name) {
                     Some(input) => {
@@ -208,7 +217,7 @@ impl Checker<'_, '_> {
 
     /// A trigger's condition may be about the event, so its names are not checked.
     pub(super) fn check_triggers(&mut self) {
-        for policy in self.service.policies.values() {
+        for (position, policy) in self.service.policies.values().enumerate() {
             for trigger in policy.triggers.values() {
                 if let Some(filter) = &trigger.target_filter
                     && filter.node_type.is_none()
@@ -223,7 +232,9 @@ impl Checker<'_, '_> {
                 }
                 let owners = self.graph.trigger_owners(0, policy, trigger);
                 for activity in &trigger.action {
-                    for error in self.check_activity(activity, &owners, false) {
+                    for error in
+                        self.check_activity(activity, &owners, Some(Owner::Policy(0, position)))
+                    {
                         self.report.departure(error);
                     }
                 }

@@ -197,11 +197,12 @@ impl Reader<'_> {
     fn target_filter(&mut self, node: &Node) -> Option<TargetFilter> {
         let fields = self.fields(node, "a `target_filter`", &["node", "requirement", "capability"]);
         let node = self.required_name(&fields, "node", "a `target_filter`")?;
+        // A capability has no operations, so naming one changes nothing about the action.
+        self.optional_name(&fields, "capability");
         Some(TargetFilter {
             node_type: self.find_type(Kind::Node, &node),
             node,
             requirement: self.optional_name(&fields, "requirement"),
-            capability: self.optional_name(&fields, "capability"),
         })
     }
 }

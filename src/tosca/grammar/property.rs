@@ -112,6 +112,11 @@ impl Reader<'_> {
         } else {
             let fields = self.fields(value, &what, &KEYS);
             self.refine_property(&fields, &mut property, inherited.is_some(), role, &what);
+            // `default: null` says that there need be no value.
+            property.required &= !value.get("default").is_some_and(Node::is_null);
+            if fields.get("value").or(fields.get("default")).is_none() {
+                return Arc::new(property);
+            }
         }
         let property = Arc::new(property);
         if property.value.is_some() && self.current != BUILTIN {
@@ -184,7 +189,7 @@ impl Reader<'_> {
                 *schema = Schema::default();
                 property.value = None;
             }
-            schema.type_id = type_id;
+            schema.type_id = self.narrower(type_id, schema.type_id);
         }
         self.refine_schema(fields, schema, self.types.primitive(schema), what);
         for key in ["required", "constraints", "value"] {
@@ -222,6 +227,12 @@ impl Reader<'_> {
         }
     }
 
+    /// Restating the base of an inherited type, as `integer` for a port, loosens nothing.
+    fn narrower(&self, refined: Option<TypeId>, inherited: Option<TypeId>) -> Option<TypeId> {
+        let refined = refined?;
+        inherited.filter(|&id| self.types[id].ancestry.contains(&refined)).or(Some(refined))
+    }
+
     /// Whether a restated type narrows the inherited one, as 1.3 demands. Earlier versions let a
     /// definition simply replace its parent's.
     pub(super) fn check_refined_type(
@@ -233,9 +244,9 @@ impl Reader<'_> {
     ) -> bool {
         let (Some(refined), Some(inherited)) = (refined, inherited) else { return true };
         let (new, old) = (&self.types[refined], &self.types[inherited]);
-        // The inherited constraints stay, so restating a type's base loosens nothing.
-        let is_restated = new.kind == Kind::Data && self.types.fits(Some(inherited), refined);
-        if is_restated || self.types.fits(Some(refined), inherited) {
+        let is_restated = new.kind != Kind::Capability && self.types.fits(Some(inherited), refined);
+        let was_untyped = old.kind == Kind::Data && old.primitive == Primitive::Any;
+        if is_restated || was_untyped || self.types.fits(Some(refined), inherited) {
             return true;
         }
         if self.file().version >= Version::V1_3 {
@@ -295,7 +306,7 @@ impl Reader<'_> {
             if !self.check_refined_type(type_id, schema.type_id, &written.span, &here) {
                 schema = Schema::default();
             }
-            schema.type_id = type_id;
+            schema.type_id = self.narrower(type_id, schema.type_id);
         }
         if let Some(fields) = &fields {
             let primitive = self.types.primitive(&schema);
@@ -347,8 +358,8 @@ impl Reader<'_> {
         let reflected = entity.members.properties.get(&**key).cloned();
         if reflected.is_none() && !entity.members.incomplete {
             let is_attribute = entity.members.attributes.contains_key(&**key);
-            let is_relationship =
-                entity.type_id.is_some_and(|id| self.types[id].kind == Kind::Relationship);
+            let kind = entity.type_id.map(|id| self.types[id].kind);
+            let is_open = matches!(kind, Some(Kind::Relationship | Kind::Group | Kind::Policy));
             let message = format!("{owner} has no {} `{key}`", role.word());
             let table = table_of(entity, role);
             let error = match is_attribute {
@@ -358,8 +369,8 @@ impl Reader<'_> {
                 false => unknown(key, message, names(table)),
             };
             let meant = closest(key, names(table)).and_then(|meant| table.get_index_of(meant));
-            if is_relationship && meant.is_none() {
-                // Clouni lets a relationship have any property.
+            if is_open && meant.is_none() {
+                // Clouni lets a relationship have any property, and the others block nothing.
                 self.report.departure(error);
             } else {
                 self.report.push(error);
