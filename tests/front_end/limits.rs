@@ -1,0 +1,139 @@
+//! Large templates work, unbounded ones are refused, and no input panics.
+
+use std::fmt::Write;
+
+use clouni::diagnostic::Diagnostics;
+use clouni::topology::{self, Inputs};
+use clouni::tosca::{Strictness, csar, units};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::project::{Project, node, rendered};
+use crate::yaml::parse;
+
+/// `first`, then a line for each number from 1 to `count`, in which `THIS` is that number and
+/// `LAST` the one before.
+fn repeated(first: &str, line: &str, count: usize) -> String {
+    (1..=count).fold(first.into(), |mut text: String, number| {
+        let line =
+            line.replace("THIS", &number.to_string()).replace("LAST", &(number - 1).to_string());
+        write!(text, "\n{line}").unwrap();
+        text
+    })
+}
+
+#[test]
+fn a_long_chain_needs_no_deep_stack() {
+    // Each node reads the next, so the first cannot be worked out before all the others.
+    let line = "    nLAST: { type: Database, properties: { name: { get_property: [ nTHIS, name ] } }, requirements: [ dependency: nTHIS ] }";
+    let template = repeated("topology_template:\n  node_templates:", line, 10_000)
+        + "\n    n10000: { type: Database, properties: { name: end } }";
+    let topology = Project::new(&template).topology_with(&Inputs::default());
+    assert_eq!(node(&topology, "n0").properties["name"].value, "end".into());
+}
+
+#[test]
+fn yaml_is_bounded() {
+    let aliases = repeated("a0: &a0 [ x ]", "aTHIS: &aTHIS [ *aLAST, *aLAST, *aLAST, *aLAST ]", 30);
+    let deep_aliases = repeated("a0: &a0 [ x ]", "aTHIS: &aTHIS [ *aLAST ]", 200);
+    for (text, expected) in [
+        (aliases, "with its aliases expanded"),
+        (deep_aliases, "nested deeper"),
+        ("[".repeat(100_000), "nested deeper"),
+        ("- ".repeat(100_000), "nested deeper"),
+    ] {
+        assert!(parse(&text).unwrap_err().message.contains(expected), "{expected}");
+    }
+    Project::new(&"#".repeat(17 << 20)).assert_invalid("over the limit of 16 MiB");
+}
+
+#[test]
+fn values_are_bounded() {
+    let first = "node_types: { N: { properties: { p: { type: any } } } }
+topology_template:
+  node_templates:
+    n0: { type: N, properties: { p: sixteen-letters. } }";
+    for (value, expected) in [
+        (
+            "{ concat: [ get_property: [ nLAST, p ], get_property: [ nLAST, p ] ] }",
+            "expand to over the limit",
+        ),
+        ("[ get_property: [ nLAST, p ] ]", "nested deeper"),
+    ] {
+        let line = format!("    nTHIS: {{ type: N, properties: {{ p: {value} }} }}");
+        Project::new(&repeated(first, &line, 200)).assert_unbuildable(expected);
+    }
+    let endless = Project::new(
+        "data_types: { T: { properties: { a: &t { type: T, default: {} }, b: *t } } }",
+    );
+    endless.assert_invalid("nested without end");
+}
+
+#[test]
+fn derivation_and_the_number_of_errors_are_bounded() {
+    Project::new(&repeated("node_types:\n  T0: {}", "  TTHIS: { derived_from: TLAST }", 101))
+        .assert_invalid("over the limit of 100 ancestors");
+    let findings =
+        Project::new(&repeated("node_types:", "  TTHIS: { derived_from: None }", 150)).findings();
+    assert_eq!(findings.iter().count(), 101);
+    assert!(rendered(&findings).contains("50 more findings"));
+}
+
+const SEED: &str = include_str!("everything.yaml");
+
+#[test]
+fn the_template_that_is_mutated_starts_out_valid() {
+    let topology = Project::new(SEED).topology();
+    assert!(topology.workflows["save"].is_ok() && topology.triggers[0].action.is_ok());
+}
+
+/// Swapping words keeps most of the structure, so mutants get past the YAML parser.
+fn mutated(edits: &[(Index, Index, u8)]) -> String {
+    const ODD: [&str; 12] =
+        ["~", "[]", "{}", "[[a]]", "{a: {}}", "-1", "SELF", "ALL", "é\t", "''", "*x", ":"];
+    let is_word = |c: char| c.is_alphanumeric() || "_.-".contains(c);
+    let mut pieces: Vec<&str> = Vec::new();
+    for piece in SEED.split_inclusive(|c| !is_word(c)) {
+        pieces.extend(<[&str; 2]>::from(
+            piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len()),
+        ));
+    }
+    let words: Vec<usize> =
+        (0..pieces.len()).filter(|&at| pieces[at].starts_with(char::is_alphanumeric)).collect();
+    for (place, source, kind) in edits {
+        pieces[*place.get(&words)] =
+            if kind % 4 == 0 { *source.get(&ODD) } else { pieces[*source.get(&words)] };
+    }
+    pieces.concat()
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_mutant_panics(edits in prop::collection::vec(any::<(Index, Index, u8)>(), 1..3)) {
+        let (template, mut diagnostics) = Project::new(&mutated(&edits)).load(Strictness::Lenient);
+        if let Some(template) = template {
+            let topology = topology::build(&template, &Inputs::default(), &mut diagnostics);
+            prop_assert_eq!(topology.is_none(), diagnostics.has_errors());
+        }
+        rendered(&diagnostics);
+    }
+
+    #[test]
+    fn no_text_panics(text in "([-?:,\\[\\]{}#&*!|>'\"%<~ \n\r\ta1é\u{feff}]|---|: |<<){0,40}") {
+        if let Err(error) = parse(&text) {
+            rendered(&Diagnostics::from(error));
+        }
+        let project = Project::new("").with_bytes("TOSCA.meta", format!("Entry-Definitions:{text}"));
+        if let Err(error) = csar::open(project.folder.path(), project.folder.path()) {
+            rendered(&Diagnostics::from(error));
+        }
+    }
+
+    #[test]
+    fn no_size_panics(text in "[-+]?[0-9]{0,40}\\.?[0-9é]{0,40}(e-?[0-9]{1,11})? ?(B|kB|TiB|é)") {
+        prop_assert!(units::bytes(&text).is_none() || !text.contains('é'));
+    }
+}
