@@ -88,10 +88,7 @@ impl Playbook {
                 continue;
             }
             playbook.add_play(title, operation, std::mem::take(&mut tasks));
-            playbook.plays.push(Yaml::map([(
-                "ansible.builtin.import_playbook",
-                sources.text(&artifact.path).into(),
-            )]));
+            playbook.plays.push(import(artifact, sources));
             playbook.extra_variables = Some(playbook.variables());
             let escalation = operation.escalation.iter();
             let user = escalation
@@ -181,6 +178,16 @@ impl Playbook {
         }
         Yaml::Map(variables)
     }
+}
+
+fn import(playbook: &Artifact, sources: &Sources) -> Yaml {
+    const IMPORT: &str = "ansible.builtin.import_playbook";
+    let path = sources.text(&playbook.path).into();
+    if !sources.project.as_ref().is_some_and(|root| sources.path(&root.join("roles")).is_dir()) {
+        return Yaml::map([(IMPORT, path)]);
+    }
+    let lookup = Yaml::Template("{{ lookup('clouni.clouni.with_roles', clouni_playbook) }}".into());
+    Yaml::map([(IMPORT, lookup), ("vars", Yaml::map([("clouni_playbook", path)]))])
 }
 
 fn play(title: &str, gathers_facts: bool, tasks: Vec<Yaml>) -> Vec<(String, Yaml)> {

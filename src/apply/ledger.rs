@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::path::PathBuf;
 
 use super::{Hosts, Stop};
-use crate::address::{InstanceAddr, ResourceAddr};
+use crate::address::{InstanceAddr, NodeName, ResourceAddr};
 use crate::ansible::Sources;
 use crate::artifact::{Digest, Project};
 use crate::plan::Request;
@@ -12,6 +12,7 @@ use crate::resource::Deployment;
 use crate::state::{
     Cluster, InstanceRecord, Records, ResourceRecord, StateError, StepEntry, Store, unique_id,
 };
+use crate::value::Secrets;
 
 pub struct Ledger<'a> {
     store: &'a Store,
@@ -103,7 +104,13 @@ impl<'a> Ledger<'a> {
     }
 
     /// From here on, a teardown goes by `wanted`.
-    pub(super) fn adopt(&self, stored: &Deployment, wanted: &Deployment, request: &Request) {
+    pub(super) fn adopt(
+        &self,
+        stored: &Deployment,
+        wanted: &Deployment,
+        request: &Request,
+        secrets: &Secrets,
+    ) {
         self.cluster
             .borrow_mut()
             .dormant
@@ -111,10 +118,22 @@ impl<'a> Ledger<'a> {
         self.write(|store| store.put_cluster(&self.cluster.borrow()));
         if stored != wanted {
             self.write(|store| {
-                store.put_deployment(wanted).and_then(|()| store.keep_files(&wanted.project))
+                store
+                    .put_deployment(wanted)
+                    .and_then(|()| store.keep_files(&wanted.project, secrets))
             });
             self.note_addresses();
         }
+    }
+
+    pub(super) fn cluster(&self) -> Cluster {
+        self.cluster.borrow().clone()
+    }
+
+    /// Keeps `reconcile` from bringing these nodes back.
+    pub(super) fn put_to_sleep<'n>(&self, nodes: impl Iterator<Item = &'n NodeName>) {
+        self.cluster.borrow_mut().dormant.extend(nodes.cloned());
+        self.write(|store| store.put_cluster(&self.cluster.borrow()));
     }
 
     /// Makes the record if there is none.

@@ -9,6 +9,7 @@ mod hosts;
 mod ledger;
 mod operation;
 mod pass;
+mod procedure;
 mod resource;
 mod results;
 mod session;
@@ -63,14 +64,19 @@ pub async fn apply(
     let mut succeeded =
         teardown::take_down(session, ledger, stored, &plan.removal, &planned).await?;
     if succeeded {
-        ledger.adopt(stored, wanted, work.request);
+        ledger.adopt(stored, wanted, work.request, &session.secrets.borrow());
         let sources = match work.files {
             Some(_) => Sources { project: Some(wanted.project.root.clone()), copy: None },
             None => ledger.sources(&wanted.project)?,
         };
         let pass = pass::Pass::new(session, ledger, wanted, sources);
-        succeeded = build::build(&pass, work, &planned).await
-            && teardown::delete_late(&pass, stored, &plan.removal, &planned).await;
+        succeeded = match &work.request.performance {
+            Some(performance) => procedure::perform(&pass, work, performance).await,
+            None => {
+                build::build(&pass, work, &planned).await
+                    && teardown::delete_late(&pass, stored, &plan.removal, &planned).await
+            }
+        };
     }
     ledger.hosts.close().await;
     ledger.close()?;

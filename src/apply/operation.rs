@@ -12,9 +12,9 @@ use super::hosts::Line;
 use super::pass::{Pass, Step};
 use super::session::{Play, Played};
 use crate::address::InstanceAddr;
-use crate::ansible::{HostReport, Playbook, Reach, Report, Target};
+use crate::ansible::{Host, HostReport, Playbook, Reach, Report, Target};
 use crate::event::{Failure, Outcome};
-use crate::resource::Operation;
+use crate::resource::{Become, Operation};
 use crate::ssh::{Login, Patience};
 use crate::value::Map;
 
@@ -246,6 +246,14 @@ impl<P: Purpose> Round<'_, P> {
             inputs.map_err(|failure| self.trouble(member, Trouble::Failed, failure)).ok()?;
         inputs.values().for_each(|input| session.secrets.borrow_mut().learn(input));
         Some(match member.machine {
+            // Another user cannot run the Python in this one's home.
+            _ if member.ssh.is_none()
+                && self.operation.escalation.as_ref().is_some_and(Become::is_unprivileged) =>
+            {
+                let host =
+                    Host { reach: Reach::Local(Some("auto_silent".into())), variables: Map::new() };
+                Target { name: member.host_name(), host: Some(host), socket: None, inputs }
+            }
             Some(_) => Target {
                 name: member.host_name(),
                 host: None,

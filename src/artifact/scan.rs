@@ -55,8 +55,7 @@ impl Scanner {
     /// What every operation of the project may use.
     pub fn project(&mut self) -> Usage {
         let root = self.root.clone();
-        let shared =
-            PROJECT_FOLDERS.iter().filter(|&&name| name != "roles").chain(&["ansible.cfg"]);
+        let shared = PROJECT_FOLDERS.iter().filter(|&&name| name != "roles");
         self.follow(shared.map(|name| root.join(name)).collect(), &root)
     }
 
@@ -118,13 +117,19 @@ impl Scanner {
                     }
                 }
             }
-            for (listing, base) in bases.iter().filter(|_| names_a_computed_file(line)) {
-                let ending = line.rsplit("}}").next().unwrap_or_default().trim_end_matches(QUOTES);
-                let anything =
-                    ending.is_empty() && !homes.contains(base) && !base.ends_with("roles");
-                let fits =
-                    |name: &&String| anything || (ending.contains('.') && name.ends_with(ending));
-                found.extend(listing.iter().filter(fits).map(|name| base.join(name)));
+            let Some((folder, start, ending)) = computed_name(line) else { continue };
+            for (_, base) in &bases {
+                let base = tidy(&base.join(folder));
+                // With nothing to go by, take only the folders that are there for such files.
+                let is_broad = homes.contains(&base)
+                    || base.ends_with("roles")
+                    || self.root.starts_with(&base);
+                if !is_broad || !start.is_empty() || ending.contains('.') {
+                    let fits = |name: &&String| name.starts_with(start) && name.ends_with(ending);
+                    found.extend(
+                        self.listing(&base).iter().filter(fits).map(|name| base.join(name)),
+                    );
+                }
             }
         }
         found
@@ -148,9 +153,21 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
     words.chain(value).filter(|word| !word.is_empty())
 }
 
-fn names_a_computed_file(line: &str) -> bool {
-    let takes_a_file = ["src", "include", "import", "file", "script"];
-    line.split_once("{{").is_some_and(|(key, _)| takes_a_file.iter().any(|word| key.contains(word)))
+/// For a file whose name is computed, such as `vars/os-{{ os }}.yml`: its folder, start and ending.
+fn computed_name(line: &str) -> Option<(&str, &str, &str)> {
+    let (before, _) = line.rsplit_once("{{")?;
+    ["src", "include", "import", "file", "script"].iter().find(|word| before.contains(*word))?;
+    let fixed = before.rsplit(|c: char| c.is_whitespace() || "\"'=}".contains(c)).next()?;
+    let (folder, start) = fixed
+        .trim_start_matches('/')
+        .rsplit_once('/')
+        .unwrap_or(("", fixed.trim_start_matches('/')));
+    let ending = line
+        .rsplit_once("}}")?
+        .1
+        .split(|c: char| c.is_whitespace() || "\"',}".contains(c))
+        .next()?;
+    Some((folder, start, if ending.contains('/') { "" } else { ending }))
 }
 
 /// Removes `.` and `..` as Ansible does: by the text, not by following links.

@@ -59,26 +59,29 @@ pub fn compile(
         }
     }
     provider.check(&topology, &mut diagnostics);
-    let (settings, paths) = (opened.settings(), OnceCell::new());
-    let ask = || {
-        launch(console, settings, template.root(), Mode::default())
-            .map(|launch| search_paths(&launch))
-    };
-    let installed = || paths.get_or_init(|| ask().unwrap_or_default()).clone();
-    let mut finder = Finder::new(template.root(), assets()?.artifacts(), &installed);
-    let mut deployment = provider::lower(
-        &topology,
-        provider,
-        &opened.state.deployment,
-        &mut finder,
-        &mut diagnostics,
-    );
+    let (settings, stored) = (opened.settings(), &opened.state.deployment);
+    let mut deployment = with_finder(console, settings, template.root(), |finder| {
+        provider::lower(&topology, provider, stored, finder, &mut diagnostics)
+    })?;
     let definition =
         [&settings.template].into_iter().chain(&settings.input_files).filter(|path| path.is_file());
     deployment.project.definition =
         definition.filter_map(|path| Some((path.clone(), Digest::of_path(path).ok()?))).collect();
     console.accept(diagnostics)?;
     Ok((topology, deployment))
+}
+
+pub fn with_finder<T>(
+    console: &Console,
+    settings: &Settings,
+    project: &Path,
+    find: impl FnOnce(&mut Finder) -> T,
+) -> Result<T> {
+    let paths = OnceCell::new();
+    let ask =
+        || launch(console, settings, project, Mode::default()).map(|launch| search_paths(&launch));
+    let installed = || paths.get_or_init(|| ask().unwrap_or_default()).clone();
+    Ok(find(&mut Finder::new(project, assets()?.artifacts(), &installed)))
 }
 
 fn inputs(
@@ -140,19 +143,17 @@ fn open_vault(
     let failure = |cause: &str| {
         Error::Usage(format!("cannot open the vault `{}`: {}", path.display(), cause.trim()))
     };
-    let has_password = !settings.vault_arguments.is_empty()
-        || !launch.environment.is_empty()
-        || std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("ANSIBLE_"));
-    if !has_password {
-        return Err(failure("give `--vault-password-file` or `--vault-id`"));
-    }
     let output = vault
         .envs(launch.environment)
         .stdin(Stdio::null())
         .output()
         .map_err(|error| failure(&error.to_string()))?;
     if !output.status.success() {
-        return Err(failure(&String::from_utf8_lossy(&output.stderr)));
+        let said = String::from_utf8_lossy(&output.stderr);
+        let no_password = said
+            .contains("password prompt")
+            .then_some("give `--vault-password-file` or `--vault-id`");
+        return Err(failure(no_password.unwrap_or(&said)));
     }
     let text = String::from_utf8(output.stdout).map_err(|error| failure(&error.to_string()))?;
     // The parser's own error would quote the secret text.

@@ -132,10 +132,10 @@ impl Execution<'_> {
             .event(|| json!({"event": "done", "exit_status": run.exit_status, "seconds": seconds}));
         result?;
         recorded?;
-        match view::summary(plan) {
-            Some(_) => console
+        match view::summary(plan).is_some() || request.performance.is_some() {
+            true => console
                 .note(format_args!("Done: {} in {seconds:.1} s.", counted(steps as usize, "step"))),
-            None => console.note(format_args!("`{name}` is up to date.")),
+            false => console.note(format_args!("`{name}` is up to date.")),
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ mod outputs;
 mod package;
 mod plan;
 mod reconcile;
+mod run;
 mod setup;
 mod ssh;
 mod status;
@@ -62,6 +63,8 @@ enum Command {
     Status(status::Arguments),
     /// Repair what has drifted from the last deploy
     Reconcile(reconcile::Arguments),
+    /// Run a workflow, a policy's trigger or one operation
+    Run(run::Arguments),
     /// Print a cluster's outputs
     Outputs(outputs::Arguments),
     /// Print a cluster as an Ansible inventory
@@ -102,6 +105,7 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::Validate(arguments) => validate::run(arguments, console),
         Command::Status(arguments) => status::run(arguments, console).await,
         Command::Reconcile(arguments) => reconcile::run(arguments, console).await,
+        Command::Run(arguments) => run::run(arguments, console).await,
         Command::Outputs(arguments) => outputs::run(arguments, console),
         Command::Inventory(arguments) => inventory::run(arguments, console),
         Command::Ssh(arguments) => ssh::run(arguments, console),

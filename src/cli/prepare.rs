@@ -33,7 +33,7 @@ pub struct Wanted {
 pub struct Compiled {
     pub opened: Opened,
     pub session: Session,
-    topology: Topology,
+    pub topology: Topology,
     pub wanted: Deployment,
 }
 

@@ -12,7 +12,7 @@ use super::options::{Access, Approval, Named, Running};
 use super::{Console, Error, Result};
 use crate::address::{InstanceAddr, InstanceKey, NodeName};
 use crate::plan::{Graph, Judge, Request, ResourceVerdict};
-use crate::state::{Phase, Progress};
+use crate::state::Phase;
 use crate::view::{age, counted, printable, table};
 
 #[derive(clap::Args)]
@@ -143,14 +143,9 @@ fn row(judge: Judge, instance: &InstanceAddr) -> Row {
         (Some(Phase::Failed(_)), _) => "error".into(),
         (Some(Phase::Deleting), _) => "deleting".into(),
         (Some(Phase::Pending(status)), Some(_)) => status.to_lowercase(),
-        (_, Some(record)) if record.settled => "started".into(),
-        (_, Some(record))
-            if record.operations.iter().any(|op| op.progress == Progress::Unfinished) =>
-        {
-            "error".into()
-        }
+        (_, Some(record)) => record.lifecycle_state().into(),
         (_, None) if own.is_none() => "initial".into(),
-        _ => "creating".into(),
+        (_, None) => "creating".into(),
     };
     let is_deployed = record.is_some_and(|record| record.settled) && state != "gone";
     Row {

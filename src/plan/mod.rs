@@ -9,6 +9,7 @@ mod removal;
 mod world;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 pub use change::{Action, Change, Reason, different_keys};
 pub use graph::{Graph, Vertex};
@@ -20,7 +21,7 @@ pub use world::{Viewpoint, World};
 
 use crate::address::{InstanceAddr, NodeName, Selector};
 use crate::artifact::Digest;
-use crate::resource::OperationId;
+use crate::resource::{Listings, OperationId, Procedure};
 use crate::value::EvalError;
 
 /// What the user asks for beyond the template, for one run.
@@ -35,6 +36,16 @@ pub struct Request {
     pub drifted: BTreeSet<(InstanceAddr, OperationId)>,
     /// It restores the last deploy, so `rerun: always` is no reason to run.
     pub is_repair: bool,
+    /// What to do instead of deploying.
+    pub performance: Option<Rc<Performance>>,
+}
+
+/// A procedure, with what the deploys and deletes that it delegates will need.
+#[derive(Debug)]
+pub struct Performance {
+    pub procedure: Procedure,
+    pub listings: Listings,
+    pub is_approved: bool,
 }
 
 impl Request {

@@ -7,6 +7,7 @@ mod metadata;
 mod nodes;
 mod openstack;
 mod operations;
+mod procedure;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,6 +17,7 @@ use serde::Deserialize;
 
 pub use metadata::renames;
 pub use nodes::lower;
+pub use procedure::procedure;
 
 use crate::address::ResourceAddr;
 use crate::diagnostic::Diagnostics;
@@ -130,6 +132,11 @@ impl Provider {
             Self::Hosts => Vec::new(),
             Self::OpenStack => openstack::companions(primary, id, listings),
         }
+    }
+
+    /// Whether a Compute has an address before any of its own operations has run.
+    fn gives_address(self, node: &crate::topology::Node) -> bool {
+        self.for_node(node).is_cloud() || hosts::has_address(node)
     }
 
     fn for_node(self, node: &crate::topology::Node) -> Self {

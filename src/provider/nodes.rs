@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::Provider;
 use super::fields::{Reader, error};
 use super::metadata::Metadata;
 use super::operations::Lowering;
-use super::{Provider, hosts};
 use crate::address::InstanceKey;
 use crate::artifact::Finder;
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node};
 use crate::topology::{self, Topology};
 
@@ -68,7 +68,6 @@ pub fn lower(
             resources: Vec::new(),
             operations: Vec::new(),
             teardown: Vec::new(),
-            on_demand: Vec::new(),
             aliases: Vec::new(),
             rerun: metadata.rerun,
             deletion: metadata.deletion,
@@ -77,9 +76,19 @@ pub fn lower(
         escalations.insert(name, metadata.escalation);
         deployment.nodes.insert(name.clone(), lowered);
     }
+    for name in ["deploy", "undeploy"] {
+        if let Some(Ok(workflow)) = topology.workflows.get(name) {
+            let unused = Diagnostic::warning(format!(
+                "the workflow `{name}` runs only by `clouni run {name}`"
+            ));
+            diagnostics.push(
+                unused
+                    .label(&workflow.span, "`deploy` and `delete` follow the requirements instead"),
+            );
+        }
+    }
     deployment.rebase();
-    let has_address =
-        |node: &topology::Node| provider.for_node(node).is_cloud() || hosts::has_address(node);
+    let has_address = |node: &topology::Node| provider.gives_address(node);
     Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
     deployment
 }

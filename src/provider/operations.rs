@@ -113,54 +113,56 @@ impl<'a, 'f> Lowering<'a, 'f> {
         via: Option<&Relationship>,
         operation: &topology::Operation,
     ) {
-        let is_normative =
-            operation.interface == if via.is_some() { "Configure" } else { "Standard" };
-        let fits = |slot: &Slot| is_normative && slot.0 == operation.name;
-        let (deploy, teardown) =
-            (DEPLOY.iter().position(fits), TEARDOWN.iter().find(|slot| fits(slot)));
-        let on_demand = Slot("", Stage::OnDemand, End::Source, End::Source);
-        let &Slot(_, stage, owner, runs_on) =
-            deploy.map(|at| &DEPLOY[at]).or(teardown).unwrap_or(&on_demand);
-        let end = |end| via.filter(|_| end == End::Target).map_or(&source.name, |via| &via.target);
+        let (position, is_teardown) =
+            (slot(&DEPLOY, operation, via), slot(&TEARDOWN, operation, via).is_some());
+        // The others run only by name, from the template as it is then.
+        if position.is_none() && !is_teardown {
+            return;
+        }
+        for (owner, lowered) in self.variants(deployment, source, via, operation) {
+            if is_teardown {
+                deployment.nodes[&owner].teardown.push(lowered.clone());
+            }
+            self.sequences
+                .entry(owner)
+                .or_default()
+                .extend(position.map(|position| (position, lowered)));
+        }
+    }
 
-        let name = match is_normative {
-            true => operation.name.clone(),
-            false => format!("{}.{}", operation.interface, operation.name),
+    /// The operation once for each peer that it runs for, with the node whose instances run it.
+    pub fn variants(
+        &mut self,
+        deployment: &Deployment,
+        source: &topology::Node,
+        via: Option<&Relationship>,
+        operation: &topology::Operation,
+    ) -> Vec<(NodeName, Operation)> {
+        let normative = [&DEPLOY[..], &TEARDOWN]
+            .into_iter()
+            .find_map(|slots| Some(&slots[slot(slots, operation, via)?]));
+        let on_demand = Slot("", Stage::OnDemand, End::Source, End::Source);
+        let &Slot(_, stage, owner, runs_on) = normative.unwrap_or(&on_demand);
+        let end = |end| via.filter(|_| end == End::Target).map_or(&source.name, |via| &via.target);
+        let name = match normative {
+            Some(_) => operation.name.clone(),
+            None => format!("{}.{}", operation.interface, operation.name),
         };
         let place = match &operation.host {
             Some(OperationHost::Orchestrator) => None,
             Some(OperationHost::Node(node)) => self.place(deployment, node, end(owner)),
-            None => self.place(
-                deployment,
-                end(runs_on),
-                if via.is_some() { &source.name } else { end(owner) },
-            ),
+            None => self.place(deployment, end(runs_on), end(owner)),
         };
-        let Some(mut lowered) =
-            self.lower(source, operation, OperationId { name, link: None }, stage)
+        let Some(lowered) = self.lower(source, operation, OperationId { name, link: None }, stage)
         else {
-            return;
+            return Vec::new();
         };
-        lowered.escalation = self.escalations[end(runs_on)].clone();
-        lowered.place = place;
-
+        let lowered =
+            Operation { escalation: self.escalations[end(runs_on)].clone(), place, ..lowered };
+        let linked =
+            |link| Operation { id: OperationId { link, ..lowered.id.clone() }, ..lowered.clone() };
         let links = via.map_or(vec![None], |via| links(deployment, &source.name, via, owner));
-        for link in links {
-            let mut lowered = lowered.clone();
-            lowered.id.link = link;
-            if let Some(position) = deploy {
-                self.sequences
-                    .entry(end(owner).clone())
-                    .or_default()
-                    .push((position, lowered.clone()));
-            }
-            let node = &mut deployment.nodes[end(owner)];
-            match (deploy, teardown) {
-                (_, Some(_)) => node.teardown.push(lowered),
-                (None, None) => node.on_demand.push(lowered),
-                (Some(_), None) => {}
-            }
-        }
+        links.into_iter().map(|link| (end(owner).clone(), linked(link))).collect()
     }
 
     /// The Compute under `node`. One that has no address runs what `asker`, if that is itself,
@@ -292,6 +294,15 @@ impl<'a, 'f> Lowering<'a, 'f> {
         });
         None
     }
+}
+
+fn slot(
+    slots: &[Slot],
+    operation: &topology::Operation,
+    via: Option<&Relationship>,
+) -> Option<usize> {
+    let is_normative = operation.interface == if via.is_some() { "Configure" } else { "Standard" };
+    slots.iter().position(|slot| is_normative && slot.0 == operation.name)
 }
 
 /// A source's operation runs once for each instance of the target, unless the two share machines.

@@ -4,6 +4,7 @@
 
 mod kind;
 mod operation;
+mod procedure;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use kind::{Call, Claim, Kind, Listing, Listings, Object, Readiness, at};
 pub use operation::{Become, Link, Operation, OperationId, Stage};
+pub use procedure::{Activity, Guard, Procedure, ProcedureStep};
 
 use crate::address::{InstanceAddr, InstanceKey, NodeName, ResourceAddr};
 use crate::artifact::Project;
@@ -45,8 +47,6 @@ pub struct Node {
     pub operations: Vec<Operation>,
     /// What a delete runs, in order.
     pub teardown: Vec<Operation>,
-    /// What only runs when it is called by name.
-    pub on_demand: Vec<Operation>,
     /// Further inventory groups of its hosts.
     pub aliases: Vec<String>,
     pub rerun: Rerun,
@@ -133,7 +133,7 @@ impl Resource {
 
 impl Node {
     pub fn all_operations(&self) -> impl Iterator<Item = &Operation> {
-        self.operations.iter().chain(&self.teardown).chain(&self.on_demand)
+        self.operations.iter().chain(&self.teardown)
     }
 }
 
@@ -224,7 +224,7 @@ impl Deployment {
         self.outputs.values_mut().for_each(&mut *visit);
         for node in self.nodes.values_mut() {
             let given = node.attributes.values_mut().flat_map(|attribute| &mut attribute.given);
-            let lists = [&mut node.operations, &mut node.teardown, &mut node.on_demand];
+            let lists = [&mut node.operations, &mut node.teardown];
             let inputs = lists.into_iter().flatten().flat_map(|op| op.inputs.values_mut());
             let properties = node.resources.iter_mut().flat_map(|r| r.properties.values_mut());
             given.chain(inputs).chain(properties).for_each(&mut *visit);

@@ -70,6 +70,12 @@ pub struct Become {
     pub user: Option<String>,
 }
 
+impl Become {
+    pub fn is_unprivileged(&self) -> bool {
+        self.user.as_ref().is_some_and(|user| user != "root")
+    }
+}
+
 impl Operation {
     pub fn peer(&self) -> Option<InstanceAddr> {
         let link = self.id.link.as_ref()?;

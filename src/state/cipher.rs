@@ -30,28 +30,36 @@ impl KeyFile {
     /// Encrypts each secret in a JSON text.
     pub(super) fn seal(&self, text: String) -> Result<String, StateError> {
         rewrite_secrets(text, &|secret| {
-            if !self.path.exists() {
-                self.create().map_err(StateError::io(&self.path))?;
-            }
-            let nonce = XNonce::generate();
-            let sealed = self.cipher()?.encrypt(&nonce, secret.to_string().as_bytes());
-            let sealed = sealed.expect("a value is shorter than the cipher's limit");
-            Ok(hex::encode([&nonce[..], &sealed].concat()).into())
+            Ok(hex::encode(self.encrypt(secret.to_string().as_bytes())?).into())
         })
     }
 
     pub(super) fn open(&self, text: String) -> Result<String, StateError> {
-        let decrypt = |cipher: &XChaCha20Poly1305, sealed: &Json| {
-            let bytes = hex::decode(sealed.as_str()?).ok()?;
-            let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-            serde_json::from_slice(&cipher.decrypt(&XNonce::from(*nonce), sealed).ok()?).ok()
-        };
         rewrite_secrets(text, &|sealed| {
-            let opened = self.cipher().and_then(|cipher| {
-                decrypt(cipher, sealed).ok_or_else(|| self.problem("does not open"))
-            });
-            if self.may_lose_secrets { Ok(opened.unwrap_or_default()) } else { opened }
+            let sealed = sealed.as_str().and_then(|text| hex::decode(text).ok());
+            let opened = self.decrypt(&sealed.unwrap_or_default())?;
+            Ok(opened.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
         })
+    }
+
+    pub(super) fn encrypt(&self, secret: &[u8]) -> Result<Vec<u8>, StateError> {
+        if !self.path.exists() {
+            self.create().map_err(StateError::io(&self.path))?;
+        }
+        let nonce = XNonce::generate();
+        let sealed = self.cipher()?.encrypt(&nonce, secret);
+        Ok([&nonce[..], &sealed.expect("a value is shorter than the cipher's limit")].concat())
+    }
+
+    /// `None` for a secret that is lost, and may be.
+    pub(super) fn decrypt(&self, sealed: &[u8]) -> Result<Option<Vec<u8>>, StateError> {
+        let opened = self.cipher().and_then(|cipher| {
+            let parts = sealed.split_first_chunk::<NONCE_BYTES>();
+            let opened =
+                parts.and_then(|(nonce, rest)| cipher.decrypt(&XNonce::from(*nonce), rest).ok());
+            opened.ok_or_else(|| self.problem("does not open"))
+        });
+        if self.may_lose_secrets { Ok(opened.ok()) } else { opened.map(Some) }
     }
 
     fn cipher(&self) -> Result<&XChaCha20Poly1305, StateError> {
@@ -95,7 +103,8 @@ fn rewrite_secrets(text: String, rewrite: Rewrite) -> Result<String, StateError>
         match json {
             Json::Array(items) => items.iter_mut().try_for_each(|item| visit(item, rewrite)),
             Json::Object(entries) => entries.iter_mut().try_for_each(|(key, item)| {
-                if key == SECRET_TAG {
+                // A secret that was lost with its key is null.
+                if key == SECRET_TAG && !item.is_null() {
                     rewrite(item).map(|new| *item = new)
                 } else {
                     visit(item, rewrite)

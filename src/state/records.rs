@@ -220,7 +220,22 @@ impl InstanceRecord {
         if operation.stage == Stage::Start {
             self.stop_inputs = stop_inputs(node);
         }
+        self.written.remove("state");
         self.settled = false;
+    }
+
+    /// How far it has got, in TOSCA's words (1.3, 3.4.1).
+    pub fn lifecycle_state(&self) -> &'static str {
+        let has_run = |name: &str| self.operations.iter().any(|record| record.id.name == name);
+        match () {
+            () if self.settled => "started",
+            () if self.operations.iter().any(|record| record.progress == Progress::Unfinished) => {
+                "error"
+            }
+            () if has_run("configure") || has_run("start") => "configured",
+            () if has_run("create") => "created",
+            () => "initial",
+        }
     }
 
     pub fn finish(&mut self, operation: &Operation, files: BTreeMap<PathBuf, Digest>) {

@@ -50,10 +50,7 @@ impl State {
             servers.chain(resources).for_each(|address| rename.name(&mut address.node));
             let names = [&mut name, &mut node.base].into_iter().chain(&mut node.host);
             names.chain(&mut node.requires).for_each(|name| rename.name(name));
-            for op in [&mut node.operations, &mut node.teardown, &mut node.on_demand]
-                .into_iter()
-                .flatten()
-            {
+            for op in [&mut node.operations, &mut node.teardown].into_iter().flatten() {
                 rename.id(&mut op.id);
                 let outputs = op.outputs.values_mut().chain(op.implicit_outputs.values_mut());
                 outputs

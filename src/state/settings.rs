@@ -34,6 +34,14 @@ pub struct Settings {
     pub prefers_private_address: bool,
 }
 
+impl Settings {
+    /// Goes back to the template and inputs of `remembered`.
+    pub fn restore_definition(&mut self, remembered: &Self) {
+        let Self { template, inputs_from, input_files, inputs, secrets, .. } = remembered.clone();
+        *self = Self { template, inputs_from, input_files, inputs, secrets, ..self.clone() };
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SecretSource {

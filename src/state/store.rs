@@ -34,7 +34,7 @@ impl State {
 pub struct Store {
     pub dir: ClusterDir,
     pub(super) connection: Connection,
-    key: KeyFile,
+    pub(super) key: KeyFile,
 }
 
 impl Store {

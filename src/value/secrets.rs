@@ -32,12 +32,14 @@ impl Secrets {
         self.texts().iter().fold(text.into(), |text, secret| text.replace(secret, MASK))
     }
 
+    pub fn are_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+
     /// Marks each text within `value` that holds a secret.
     pub fn mark(&self, value: Value) -> Value {
         match value {
-            Value::String(text) if self.0.iter().any(|secret| text.contains(secret)) => {
-                Value::String(text).into_secret()
-            }
+            Value::String(text) if self.are_in(&text) => Value::String(text).into_secret(),
             Value::List(items) => {
                 Value::List(items.into_iter().map(|item| self.mark(item)).collect())
             }

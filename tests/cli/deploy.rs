@@ -85,7 +85,12 @@ fn values_reach_the_target_byte_for_byte(project: Project) {
         "\\n \t \u{7f} \u{85} \u{2028} 😀",
         "#jinja2:x\n1",
     ];
-    project.write("inputs.json", &json!({"texts": texts}).to_string());
+    let escape = |unit: u16| {
+        if unit < 127 { char::from(unit as u8).into() } else { format!("\\u{unit:04x}") }
+    };
+    let as_python_writes_it: String =
+        json!({"texts": texts}).to_string().encode_utf16().map(escape).collect();
+    project.write("inputs.json", &as_python_writes_it);
     project.write(
         "tasks.yml",
         "- copy: {content: '{{ [one, texts, typed] | to_json }}', dest: '$PROJECT/tasks.json'}",

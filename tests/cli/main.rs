@@ -17,3 +17,4 @@ mod removal;
 mod secrets;
 mod signals;
 mod state;
+mod workflows;

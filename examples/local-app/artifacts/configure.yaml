@@ -1,5 +1,5 @@
 - name: Write the settings
   ansible.builtin.copy:
     content: "{{ settings | to_nice_json }}\n"
-    dest: "{{ folder }}/settings.json"
+    dest: "{{ folder | expanduser }}/settings.json"
     mode: "0600"

@@ -1,12 +1,12 @@
 - name: Make the service's folder
   ansible.builtin.file:
-    path: "{{ folder }}"
+    path: "{{ folder | expanduser }}"
     state: directory
     mode: "0700"
 
 - name: Install its program
   ansible.builtin.copy:
     src: programs/{{ item }}.py
-    dest: "{{ folder }}/{{ item }}.py"
+    dest: "{{ folder | expanduser }}/{{ item }}.py"
     mode: "0644"
   loop: [daemon, web, "{{ program }}"]

@@ -3,7 +3,7 @@
     argv:
       - "{{ ansible_playbook_python }}"
       - -B
-      - "{{ folder }}/{{ program }}.py"
+      - "{{ folder | expanduser }}/{{ program }}.py"
       - start
       - "{{ '--check' if ansible_check_mode else '--no-check' }}"
   check_mode: false # The program has a check mode of its own.

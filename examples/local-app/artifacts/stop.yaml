@@ -1,6 +1,6 @@
 - name: See whether `create` got as far as the program
   ansible.builtin.stat:
-    path: "{{ folder }}/{{ program }}.py"
+    path: "{{ folder | expanduser }}/{{ program }}.py"
   register: installed
 
 - name: Stop the service
@@ -8,7 +8,7 @@
     argv:
       - "{{ ansible_playbook_python }}"
       - -B
-      - "{{ folder }}/{{ program }}.py"
+      - "{{ folder | expanduser }}/{{ program }}.py"
       - stop
       - "{{ '--check' if ansible_check_mode else '--no-check' }}"
   when: installed.stat.exists
