@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Work;
 use super::drive::{Course, Keys, StepResult, Turn, drive};
-use super::operation::{Ending, Purpose, operate};
+use super::operation::{Ending, Purpose, Snag, operate};
 use super::pass::Pass;
 use crate::address::{InstanceAddr, NodeName};
-use crate::event::Failure;
 use crate::plan::{Judge, Vertex};
 use crate::resource::{Operation, Stage};
 use crate::value::Map;
@@ -99,12 +98,10 @@ impl Build<'_> {
 }
 
 impl Purpose for Build<'_> {
-    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure> {
+    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Snag> {
         let due = self.judge(|judge| judge.operation(operation, instance));
         if due.is_some_and(|due| due.needs_approval) && !self.work.plan.repeats.contains(instance) {
-            return Err(Failure::new(
-                "something that this completed `create` uses changed during the run\nRun `deploy` again to see what, and to approve it.",
-            ));
+            return Err(Snag::Unapproved);
         }
         let inputs = self.pass.inputs(operation, instance)?;
         self.pass.record_begin(
@@ -120,7 +117,7 @@ impl Purpose for Build<'_> {
         operation: &Operation,
         instance: &InstanceAddr,
         ending: Ending,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Snag> {
         self.pass.record_end(operation, instance, &ending)
     }
 

@@ -4,12 +4,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::drive::{Course, Turn, drive};
-use super::operation::{Ending, Purpose, Trouble, operate};
+use super::operation::{Ending, Purpose, Snag, Trouble, operate};
 use super::pass::Pass;
 use super::{Ledger, Session};
 use crate::address::InstanceAddr;
 use crate::artifact::Form;
-use crate::event::Failure;
 use crate::plan::World;
 use crate::resource::{Operation, OperationId, Stage};
 use crate::schedule::Dag;
@@ -108,7 +107,7 @@ impl Check<'_> {
 impl Purpose for Check<'_> {
     const IS_CHECK: bool = true;
 
-    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure> {
+    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Snag> {
         self.pass.inputs(operation, instance)
     }
 
@@ -117,7 +116,7 @@ impl Purpose for Check<'_> {
         operation: &Operation,
         instance: &InstanceAddr,
         ending: Ending,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Snag> {
         self.note(operation, instance, |finding| {
             finding.drifted =
                 ending.host.changed.iter().map(|task| self.pass.session.mask(task)).collect();

@@ -6,10 +6,13 @@ use std::collections::BTreeMap;
 
 use tokio::sync::oneshot;
 
+/// The most urgent first, then the earliest.
+type Place = (Reverse<u64>, u64);
+
 pub struct Gate {
     free: Cell<usize>,
     arrivals: Cell<u64>,
-    waiting: RefCell<BTreeMap<(Reverse<u64>, u64), oneshot::Sender<()>>>,
+    waiting: RefCell<BTreeMap<Place, oneshot::Sender<()>>>,
 }
 
 pub struct Slot<'a>(&'a Gate);

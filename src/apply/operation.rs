@@ -16,18 +16,31 @@ use crate::ansible::{Host, HostReport, Playbook, Reach, Report, Target};
 use crate::event::{Failure, Outcome};
 use crate::resource::{Become, Operation};
 use crate::ssh::{Login, Patience};
-use crate::value::Map;
+use crate::value::{EvalError, Map};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const BOOT_WAIT: Duration = Duration::from_secs(300);
 const EXISTING_HOST_WAIT: Duration = Duration::from_secs(20);
+
+/// Why an operation fails for an instance, where Ansible itself saw nothing wrong.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Snag {
+    #[error("input `{0}`: {1}")]
+    Input(String, EvalError),
+    #[error("it did not return its output `{0}`")]
+    MissingOutput(String),
+    #[error(
+        "something that this completed `create` uses changed during the run\nRun `deploy` again to see what, and to approve it."
+    )]
+    Unapproved,
+}
 
 /// What differs between deploying, tearing down and checking.
 pub(super) trait Purpose {
     const IS_CHECK: bool = false;
 
     /// Called just before the play. Records that it begins, and gives its inputs.
-    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure>;
+    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Snag>;
 
     /// Called for each instance that was in the play.
     fn end(
@@ -35,7 +48,7 @@ pub(super) trait Purpose {
         operation: &Operation,
         instance: &InstanceAddr,
         ending: Ending,
-    ) -> Result<(), Failure>;
+    ) -> Result<(), Snag>;
 
     /// Whether the run goes on as if the operation had succeeded.
     fn excuses(&self, _operation: &Operation, _instance: &InstanceAddr, _trouble: Trouble) -> bool {
@@ -206,7 +219,7 @@ impl<P: Purpose> Round<'_, P> {
             }
             None => Ok(None),
         };
-        let sockets = join_all(members.iter().map(|member| open(member))).await;
+        let sockets = join_all(members.iter().map(&open)).await;
         let mut connected = Vec::new();
         for (member, socket) in members.into_iter().zip(sockets) {
             match socket {
@@ -242,8 +255,9 @@ impl<P: Purpose> Round<'_, P> {
     fn target(&mut self, member: &Member) -> Option<Target> {
         let session = self.pass.session;
         let inputs = self.purpose.begin(self.operation, &member.instance);
-        let inputs =
-            inputs.map_err(|failure| self.trouble(member, Trouble::Failed, failure)).ok()?;
+        let inputs = inputs
+            .map_err(|failure| self.trouble(member, Trouble::Failed, Failure::new(failure)))
+            .ok()?;
         inputs.values().for_each(|input| session.secrets.borrow_mut().learn(input));
         Some(match member.machine {
             // Another user cannot run the Python in this one's home.
@@ -299,7 +313,7 @@ impl<P: Purpose> Round<'_, P> {
                 &member.instance,
                 Ending { succeeded, host, report },
             ) {
-                self.trouble(member, Trouble::Failed, failure);
+                self.trouble(member, Trouble::Failed, Failure::new(failure));
             } else if !succeeded {
                 let trouble = if host.unreachable { Trouble::Unreachable } else { Trouble::Failed };
                 self.troubles.insert(member.instance.clone(), trouble);

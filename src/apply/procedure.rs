@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use tokio::sync::{Mutex, RwLock};
 
 use super::drive::{Course, Halt, Keys, Turn, drive};
-use super::operation::{Ending, Purpose, operate};
+use super::operation::{Ending, Purpose, Snag, operate};
 use super::pass::Pass;
 use super::session::Played;
 use super::{Work, build, teardown};
@@ -244,7 +244,7 @@ impl Performer<'_> {
 
 /// A lifecycle operation is recorded as in a deploy, so that the next one knows what is left to do.
 impl Purpose for Performer<'_> {
-    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure> {
+    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Snag> {
         let inputs = self.pass.inputs(operation, instance)?;
         let Work { graph, request, files, .. } = *self.work;
         let fingerprint = self
@@ -259,7 +259,7 @@ impl Purpose for Performer<'_> {
         operation: &Operation,
         instance: &InstanceAddr,
         ending: Ending,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Snag> {
         self.pass.record_end(operation, instance, &ending)?;
         let node = &self.pass.deployment.nodes[&instance.node];
         self.pass.ledger.edit_instance(instance, |record| match operation.stage {

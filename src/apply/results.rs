@@ -3,25 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::operation::Ending;
+use super::operation::{Ending, Snag};
 use super::pass::Pass;
 use crate::address::InstanceAddr;
 use crate::artifact::{Digest, variables_owner};
-use crate::event::Failure;
 use crate::plan::Viewpoint;
 use crate::resource::{Operation, Stage};
 use crate::state::{Fingerprint, Write};
 use crate::value::{AttributeRef, Map, Value};
 
 impl Pass<'_> {
-    pub fn inputs(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure> {
+    pub fn inputs(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Snag> {
         self.world(|world| {
             let peer = operation.peer();
             let view = Viewpoint { peer: peer.as_ref(), ..world.view(Some(instance)) };
             if !matches!(operation.stage, Stage::Stop | Stage::Unlink | Stage::Delete) {
                 let inputs = view.evaluate_all(&operation.inputs);
-                return inputs
-                    .map_err(|(name, error)| Failure::new(format!("input `{name}`: {error}")));
+                return inputs.map_err(|(name, error)| Snag::Input(name, error));
             }
             // A teardown takes what there is, and stops the service as it was started.
             let view = Viewpoint { sees_gone: true, ..view };
@@ -58,7 +56,7 @@ impl Pass<'_> {
         operation: &Operation,
         instance: &InstanceAddr,
         ending: &Ending,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Snag> {
         let returned = ending.host.facts.iter().chain(&ending.host.stats);
         let returned: BTreeMap<_, _> = returned.collect();
         for (name, value) in &returned {
@@ -72,7 +70,7 @@ impl Pass<'_> {
             return Ok(());
         }
         if let Some(missing) = operation.outputs.keys().find(|name| !returned.contains_key(name)) {
-            return Err(Failure::new(format!("it did not return its output `{missing}`")));
+            return Err(Snag::MissingOutput(missing.clone()));
         }
         let files = self.used_files(operation, &ending.report.files);
         self.ledger.edit_instance(instance, |record| record.finish(operation, files));

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::drive::{Course, Keys, StepResult, Turn, drive};
-use super::operation::{Ending, Purpose, Trouble, operate};
+use super::operation::{Ending, Purpose, Snag, Trouble, operate};
 use super::pass::Pass;
 use super::{ApplyError, Ledger, Session, Tolerance};
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
-use crate::event::Failure;
 use crate::plan::{Graph, Removal, Vertex};
 use crate::resource::{Deployment, Node, Operation, Stage};
 use crate::schedule::Dag;
@@ -126,7 +125,7 @@ impl Teardown<'_> {
 }
 
 impl Purpose for Teardown<'_> {
-    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Failure> {
+    fn begin(&self, operation: &Operation, instance: &InstanceAddr) -> Result<Map, Snag> {
         let inputs = self.pass.inputs(operation, instance)?;
         let node = &self.pass.deployment.nodes[&instance.node];
         self.pass
@@ -140,7 +139,7 @@ impl Purpose for Teardown<'_> {
         operation: &Operation,
         instance: &InstanceAddr,
         ending: Ending,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Snag> {
         match self.pass.record_end(operation, instance, &ending) {
             // Nothing is left to hold an output of `delete`.
             Err(_) if operation.stage == Stage::Delete => Ok(()),
