@@ -91,14 +91,19 @@ impl Diagnostic {
         let snippets = self.labels.iter().enumerate().map(|(index, (span, text))| {
             let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
             Snippet::source(&span.source.text)
-                .path(span.path().to_string_lossy())
-                .annotation(kind.span(span.range.clone()).label(text))
+                .path(printable(&span.path().to_string_lossy()))
+                .annotation(kind.span(span.range.clone()).label(printable(text)))
         });
-        let help = self.help.iter().map(|help| Level::HELP.message(help));
+        let help = self.help.iter().map(|help| Level::HELP.message(printable(help)));
         let group = level.primary_title(&self.message).elements(snippets).elements(help);
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group])
     }
+}
+
+/// The renderer makes titles and excerpts safe for a terminal, but other parts quote names too.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 /// All that one pass found.

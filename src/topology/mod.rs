@@ -33,7 +33,7 @@ pub fn build(
     let mut evaluator = Evaluator::new(&graph, &given, report);
     let mut topology = evaluator.topology();
     // A function may have asked something of a node that was finished by then.
-    if !evaluator.requests.is_empty() {
+    if !evaluator.requests.is_empty() && !evaluator.report.has_errors() {
         topology = evaluator.topology();
     }
     if !evaluator.report.has_errors() {

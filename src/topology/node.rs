@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::tosca::graph::{Owner, cycles};
 use crate::tosca::path::Member;
 use crate::tosca::types::{Entity, Origin, Property, names};
-use crate::value::Expr;
+use crate::value::{Expr, Value};
 
 pub fn field(value: Expr, written: &Property) -> Field {
     let span = written.value.as_ref().map_or(&written.span, |term| &term.span).clone();
@@ -34,6 +34,11 @@ impl<'t> Evaluator<'t, '_> {
     pub fn add_node(&mut self, at: usize, topology: &mut Topology) {
         let (owner, entity) = (Owner::Node(at), self.graph.node(at));
         let members = &entity.members;
+        if self.report.is_overspent()
+            || self.report.spend(members.bytes(), &entity.name.span).is_none()
+        {
+            return;
+        }
         let mut attributes = IndexMap::new();
         for name in members.attributes.keys().chain(members.properties.keys()) {
             attributes.entry(name.to_string()).or_insert_with(|| self.lower_attribute(owner, name));
@@ -65,6 +70,12 @@ impl<'t> Evaluator<'t, '_> {
     fn metadata(&self, node: usize) -> Fields {
         let outer = self.graph.scopes[self.graph.nodes[node].scope].outer;
         let mut fields = outer.map(|outer| self.metadata(outer)).unwrap_or_default();
+        // Renaming the whole renames each part.
+        if let Some(Field { value: Expr::Literal(Value::String(old)), .. }) =
+            fields.get_mut("renamed_from")
+        {
+            *old = format!("{old}/{}", self.graph.node(node).name.text);
+        }
         for (name, term) in &self.graph.node(node).members.metadata {
             let (value, span) = (term.untyped().into(), term.span.clone());
             fields.insert(name.to_string(), Field { value, span, is_builtin_default: false });

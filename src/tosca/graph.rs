@@ -9,6 +9,10 @@ use super::types::{CapabilityChoice, Entity, Types, names};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::Name;
 
+/// Each node may search the chain under it, which with no limit would take quadratic time.
+pub const MAX_HOSTS: usize = 100;
+const MAX_CYCLE_LABELS: usize = 6;
+
 pub struct Graph<'t> {
     pub types: &'t Types,
     /// The template's own service, then one for each substituted node.
@@ -214,10 +218,10 @@ impl<'t> Graph<'t> {
         self.nodes[node].edges.iter().find(|edge| edge.requirement.is_hosting(self.types))
     }
 
-    /// The nodes under a node, nearest first. It ends even if they form a cycle.
+    /// The nodes under a node, nearest first, up to the limit.
     pub fn hosts(&self, node: usize) -> impl Iterator<Item = usize> {
         let host = |node: usize| Some(self.innermost(self.hosting_edge(node)?.link?).node);
-        std::iter::successors(host(node), move |&node| host(node)).take(self.nodes.len())
+        std::iter::successors(host(node), move |&node| host(node)).take(MAX_HOSTS)
     }
 
     /// An error for each set of nodes that require each other.
@@ -247,8 +251,6 @@ impl<'t> Graph<'t> {
         cycles(self.nodes.len(), links).into_iter().map(error).collect()
     }
 }
-
-const MAX_CYCLE_LABELS: usize = 6;
 
 /// Each set of vertices that lie on a cycle together, in ascending order.
 pub fn cycles(count: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {

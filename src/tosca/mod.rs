@@ -51,7 +51,7 @@ pub fn load(
     let project = Project::of(path).map_err(|error| diagnostics.push(error)).ok()?;
     let mut report = Report::new(strictness);
     let definitions = grammar::read(path, &project, &mut report);
-    if let Some(definitions) = &definitions {
+    if let Some(definitions) = definitions.as_ref().filter(|_| !report.is_overspent()) {
         check::check(definitions, &mut report);
     }
     let definitions = definitions.filter(|_| !report.has_errors());

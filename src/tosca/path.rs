@@ -1,7 +1,7 @@
 //! What the arguments of `get_property`, `get_attribute` and their kin refer to (TOSCA 1.3, 4.1
 //! and 4.4 to 4.8).
 
-use super::graph::{Graph, Owner};
+use super::graph::{Graph, MAX_HOSTS, Owner};
 use super::primitive::Primitive;
 use super::report::unknown;
 use super::service::Target;
@@ -165,7 +165,11 @@ impl<'t> Graph<'t> {
         }
         let edges = &self.nodes[lowest].edges;
         if let Some(edge) = edges.iter().position(|edge| edge.requirement.is_hosting(self.types)) {
-            return Err(self.open(lowest, edge, keyword));
+            let message = format!("no host within the limit of {MAX_HOSTS} has what is asked for");
+            return Err(match edges[edge].link {
+                Some(_) => wrong(keyword, message, "the search stops there"),
+                None => self.open(lowest, edge, keyword),
+            });
         }
         let error = first_miss.unwrap_or_else(|| {
             Diagnostic::error(format!(

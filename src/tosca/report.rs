@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Severity, Span};
 use crate::yaml::Name;
 
 const MAX_SHOWN: usize = 100;
-/// Defaults and functions can multiply values, so their total size is bounded.
+/// Inheritance, defaults and functions can multiply values, so their total size is bounded.
 const MAX_VALUE_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,14 +97,18 @@ impl Report {
 
     /// Accounts for a value that is being made. `None` once there are too many.
     pub fn spend(&mut self, bytes: usize, span: &Span) -> Option<()> {
-        let was_within = self.value_bytes <= MAX_VALUE_BYTES;
+        let was_within = !self.is_overspent();
         self.value_bytes = self.value_bytes.saturating_add(bytes);
-        if self.value_bytes > MAX_VALUE_BYTES && (was_within || !self.has_errors()) {
+        if self.is_overspent() && (was_within || !self.has_errors()) {
             let limit = MAX_VALUE_BYTES >> 20;
             let message = format!("the template's values expand to over the limit of {limit} MiB");
             self.error(span, message, "the limit is passed here");
         }
-        (self.value_bytes <= MAX_VALUE_BYTES).then_some(())
+        (!self.is_overspent()).then_some(())
+    }
+
+    pub fn is_overspent(&self) -> bool {
+        self.value_bytes > MAX_VALUE_BYTES
     }
 
     pub fn has_errors(&self) -> bool {

@@ -265,6 +265,27 @@ pub struct Members {
     pub incomplete: bool,
 }
 
+impl Members {
+    /// Roughly the memory that a copy takes if all of it is changed.
+    pub fn bytes(&self) -> usize {
+        const ENTRY_BYTES: usize = 32;
+        let operations = self
+            .interfaces
+            .values()
+            .flat_map(|it| it.operations.values().chain(it.notifications.values()));
+        let entries = self.metadata.len()
+            + self.properties.len()
+            + self.attributes.len()
+            + self.capabilities.len()
+            + self.requirements.len()
+            + self.artifacts.len()
+            + self.interfaces.values().map(|it| 1 + it.inputs.len()).sum::<usize>()
+            + operations.map(|it| 1 + it.inputs.len() + it.outputs.len()).sum::<usize>();
+        ENTRY_BYTES * entries
+            + self.capabilities.values().map(|it| it.entity.members.bytes()).sum::<usize>()
+    }
+}
+
 /// A node, a relationship, a capability, a group or a policy.
 #[derive(Clone, Debug)]
 pub struct Entity {

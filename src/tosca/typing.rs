@@ -13,7 +13,7 @@ use super::report::{Report, quoted_list};
 use super::term::{Call, Term, TermKind};
 use super::types::{Property, Schema, Type, Types, names};
 use crate::diagnostic::{Diagnostic, Span, closest};
-use crate::value::{Expr, MASK, Value};
+use crate::value::{Expr, MASK, Map, Value};
 use crate::yaml::{MAX_DEPTH, Name, Scalar};
 
 /// Roughly the memory that one value takes.
@@ -374,7 +374,34 @@ fn complex<'t>(
             None => valid = false,
         }
     }
-    valid.then(|| map_of(fields))
+    let value = valid.then(|| map_of(fields))?;
+    if let Expr::Literal(Value::Map(fields)) = &value
+        && context.types().is(place.schema.type_id, "tosca.datatypes.network.PortSpec")
+        && let Some(problem) = port_spec_problem(fields)
+    {
+        let error = Diagnostic::error(format!("{} {problem}", place.subject));
+        context.report().departure(error.label(span, "not a valid `PortSpec`"));
+    }
+    Some(value)
+}
+
+/// What 5.3.11 asks of a `PortSpec` beyond its definition. Clouni's `icmp` has no ports.
+fn port_spec_problem(fields: &Map) -> Option<String> {
+    let ends = [("source", "source_range"), ("target", "target_range")];
+    let has_port =
+        ends.iter().any(|(port, range)| fields.contains_key(*port) || fields.contains_key(*range));
+    if !has_port && fields.get("protocol").and_then(Value::as_str) != Some("icmp") {
+        return Some("names no port and no range of ports".into());
+    }
+    ends.iter().find_map(|(port, range)| match (fields.get(*port)?, fields.get(*range)?) {
+        (Value::Integer(number), Value::List(bounds)) => match bounds[..] {
+            [Value::Integer(low), Value::Integer(high)] if !(low..=high).contains(number) => {
+                Some(format!("has its `{port}` outside its `{range}`"))
+            }
+            _ => None,
+        },
+        _ => None,
+    })
 }
 
 fn constrained<'t>(

@@ -69,6 +69,18 @@ fn an_error_shows_the_file_the_line_the_node_and_a_suggestion() {
 }
 
 #[test]
+fn no_name_becomes_a_terminal_escape() {
+    let project = Project::new(
+        r#"topology_template:
+  inputs: { "\e[31mred": { default: 1 } }
+  node_templates: { "\e[2J": { type: Root, requirements: [ dependency: "\e[2J" ] } }
+  outputs: { o: { get_input: "\e[31mrde" } }"#,
+    );
+    let shown = rendered(&project.findings());
+    assert!(shown.contains("did you mean") && !shown.contains('\u{1b}'), "{shown:?}");
+}
+
+#[test]
 fn all_mistakes_come_in_one_pass_and_none_causes_another() {
     let project = Project::new(
         "node_types:
@@ -365,6 +377,7 @@ fn departures_fail_validation_but_deploy() {
             "interface_types: { I: { operations: { run: run.yaml } } }".into(),
             "cannot have an implementation",
         ),
+        ("artifact_types: { A: { properties: { p: { type: string } } } }\nnode_types: { N: { artifacts: { a: { type: A, file: f } } } }".into(), "lacks the required property `p`"),
         ("template_name: draft".into(), "does not belong at the top level"),
     ] {
         let project = Project::new(&template);

@@ -80,6 +80,22 @@ fn derivation_and_the_number_of_errors_are_bounded() {
     assert!(rendered(&findings).contains("50 more findings"));
 }
 
+#[test]
+fn inheritance_and_the_search_for_a_host_are_bounded() {
+    let wide =
+        repeated("node_types:\n  N:\n    attributes:", "      aTHIS: { type: string }", 3_000);
+    let nodes = repeated("topology_template:\n  node_templates:", "    nTHIS: { type: N }", 3_000);
+    Project::new(&format!("{wide}\n{nodes}")).assert_invalid("expand to over the limit");
+
+    let first = "node_types: { N: { derived_from: Compute, requirements: [ host: Container ] } }
+topology_template:
+  node_templates:
+    n0: { type: Compute }";
+    let tower = repeated(first, "    nTHIS: { type: N, requirements: [ host: nLAST ] }", 200);
+    let top = "    top: { type: N, requirements: [ host: n200 ], attributes: { state: { get_attribute: [ HOST, none ] } } }";
+    Project::new(&format!("{tower}\n{top}")).assert_invalid("within the limit of 100");
+}
+
 const SEED: &str = include_str!("everything.yaml");
 
 #[test]

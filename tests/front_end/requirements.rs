@@ -106,6 +106,10 @@ fn mistakes_in_requirements() {
         FRAME,
         &[
             ("type: Stranger, requirements: [ vault: vault ]", "does not accept"),
+            (
+                "type: WebApplication, requirements: [ host: small ]",
+                "warning: needs a node of type",
+            ),
             ("type: Port, requirements: [ link: small ]", "a capability of type"),
         ],
     );

@@ -61,7 +61,7 @@ fn one_template_stands_in_for_two_nodes() {
         "a:
       type: Tier
       directives: [ substitute ]
-      metadata: { become: true }
+      metadata: { become: true, renamed_from: old }
       properties: { port: 80 }
       capabilities: { scalable: { properties: { default_instances: 3 } } }
       requirements: [ database: db ]
@@ -88,7 +88,8 @@ fn one_template_stands_in_for_two_nodes() {
         &node(&topology, "a/vm").capabilities["scalable"].properties["default_instances"];
     assert_eq!((&instances.value, instances.is_builtin_default), (&json("3"), false));
     assert!(node(&topology, "b/vm").capabilities.is_empty());
-    assert!(node(&topology, "a/web").metadata.contains_key("become"));
+    let metadata = |key: &str| node(&topology, "a/web").metadata[key].value.clone();
+    assert_eq!(["become", "renamed_from"].map(metadata), ["true".into(), "old/web".into()]);
 
     assert_eq!(topology.outputs["url"].value, attribute("b/vm", "public_address"));
     assert_eq!(topology.outputs["port"].value, json("81"));

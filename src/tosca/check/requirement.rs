@@ -33,13 +33,21 @@ impl Checker<'_, '_> {
         let Target::Node(_, span) = &requirement.target else { return };
         let (types, target) = (self.graph.types, self.graph.node(link.node));
         if let Some(error) = mismatch(requirement, target, types, what, span) {
-            // Providers rely on what `link`, `binding` and `local_storage` lead to.
-            let is_for_provider = requirement.definition.origin == Origin::Builtin
-                && !["host", "dependency"].contains(&&*requirement.name);
-            return if is_for_provider {
-                self.report.push(error)
-            } else {
-                self.report.doubt(error)
+            let is_normative = requirement.definition.origin == Origin::Builtin;
+            return match &*requirement.name {
+                // The capability is what fulfils a requirement (3.7.3), and a Compute hosts anything.
+                "host"
+                    if is_normative
+                        && types.is(target.type_id, "tosca.nodes.Compute")
+                        && requirement.capability.is_none() =>
+                {
+                    self.report.departure(Diagnostic { severity: Severity::Warning, ..error });
+                }
+                // Providers rely on what `link`, `binding` and `local_storage` lead to.
+                name if is_normative && !["host", "dependency"].contains(&name) => {
+                    self.report.push(error)
+                }
+                _ => self.report.doubt(error),
             };
         }
         let capabilities = &target.members.capabilities;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::Reader;
+use super::files::Version;
 use crate::diagnostic::Diagnostic;
-use crate::tosca::types::{Artifact, Entity, Kind, Location, Members, Properties};
+use crate::tosca::types::{Artifact, Kind, Location, Members, Properties};
 use crate::yaml::{Entry, Name, Node};
 
 const KEYS: [&str; 9] = [
@@ -66,8 +67,18 @@ impl Reader<'_> {
             self.report.departure(error.label(&fields.span, "`type` is missing"));
         }
         let type_id = self.type_at(Kind::Artifact, fields.get("type"), what);
-        let mut entity = Entity::of_type(&file, type_id, &self.types);
+        let mut entity = self.entity(&file, type_id);
         self.assign_values(&fields, &mut entity, what);
+        // Before 1.3 an artifact could not be given properties.
+        let properties = entity
+            .members
+            .properties
+            .iter()
+            .filter(|_| self.files[self.current].version >= Version::V1_3);
+        for (name, _) in properties.filter(|(_, it)| it.required && !it.has_value()) {
+            let error = Diagnostic::error(format!("{what} lacks the required property `{name}`"));
+            self.report.departure(error.label(&fields.span, format!("`{name}` is missing")));
+        }
         self.optional_name(&fields, "artifact_version");
 
         let mut artifact = self.bare_file(file);

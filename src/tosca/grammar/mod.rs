@@ -28,8 +28,9 @@ use files::File;
 use super::project::Project;
 use super::report::Report;
 use super::service::Service;
-use super::types::{Key, Origin, Property, Types};
+use super::types::{Entity, Key, Origin, Property, TypeId, Types};
 use crate::diagnostic::Diagnostic;
+use crate::yaml::Name;
 
 /// All that a template's files say.
 pub struct Definitions {
@@ -88,6 +89,15 @@ impl Reader<'_> {
     /// The origin of what a type in the current file says.
     fn type_origin(&self) -> Origin {
         if self.current == BUILTIN { Origin::Builtin } else { Origin::Type }
+    }
+
+    /// A copy of a type's members to assign over. Past the limit on values, an incomplete one.
+    fn entity(&mut self, name: &Name, type_id: Option<TypeId>) -> Entity {
+        let type_id = type_id.filter(|&id| {
+            !self.report.is_overspent()
+                && self.report.spend(self.types[id].members.bytes(), &name.span).is_some()
+        });
+        Entity::of_type(name, type_id, &self.types)
     }
 
     /// An import brings types (3.10.3.8). Its nodes count only as a substitute or, as in xOpera,

@@ -74,7 +74,7 @@ impl Reader<'_> {
             None => self.required(own, "type", &what),
         };
         let type_id = self.type_at(section.kind, written, &what);
-        let mut entity = Entity::of_type(name, type_id, &self.types);
+        let mut entity = self.entity(name, type_id);
         entity.members.incomplete |= own.get("copy").is_some() && copied.is_none();
         let layers: Vec<&Fields> = copied.into_iter().chain([own]).collect();
         for fields in &layers {

@@ -33,7 +33,7 @@ impl Reader<'_> {
     fn typed_entity(&mut self, name: &Name, kind: Kind, fields: &Fields, what: &str) -> Entity {
         let written = self.required(fields, "type", what);
         let type_id = self.type_at(kind, written, what);
-        let mut entity = Entity::of_type(name, type_id, &self.types);
+        let mut entity = self.entity(name, type_id);
         self.metadata(fields, &mut entity.members.metadata);
         self.assign_values(fields, &mut entity, what);
         entity

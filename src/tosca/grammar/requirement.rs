@@ -139,7 +139,7 @@ impl Reader<'_> {
         let relationship = Arc::make_mut(&mut definition.relationship);
         if written.is_some() || relationship.type_id.is_none() {
             let type_id = self.type_at(Kind::Relationship, written, &what);
-            let mut retyped = Entity::of_type(&relationship.name, type_id, &self.types);
+            let mut retyped = self.entity(&relationship.name, type_id);
             retyped.inherit_from(relationship, &self.types);
             *relationship = retyped;
         }
@@ -228,7 +228,7 @@ impl Reader<'_> {
                     let known = names(templates.relationships).chain(types.flat_map(names));
                     self.report.push(unknown(&name, message, known));
                 }
-                Entity::of_type(&name, type_id, &self.types)
+                self.entity(&name, type_id)
             };
             let defined = &requirement.definition.relationship;
             self.check_relationship_type(chosen.type_id, defined.type_id, &name.span, what);

@@ -11,7 +11,7 @@ use super::{BUILTIN, ENTRY, Reader};
 use crate::diagnostic::Diagnostic;
 use crate::tosca::primitive::Primitive;
 use crate::tosca::report::quoted_list;
-use crate::tosca::types::{Capability, Entity, Kind, Members, TypeId};
+use crate::tosca::types::{Capability, Kind, Members, TypeId};
 use crate::yaml::{Entry, Name, Node};
 
 const MAX_ANCESTORS: usize = 100;
@@ -192,7 +192,7 @@ impl Reader<'_> {
         let (id, kind) = (*id, self.types[*id].kind);
         let mut members = Members::default();
         if let Some(parent) = self.parent(id) {
-            members = self.types[parent].members.clone();
+            members = self.entity(&self.types[id].name.clone(), Some(parent)).members;
             self.types[id].schema = self.types[parent].schema.clone();
             self.types[id].interface = self.types[parent].interface.clone();
             self.types[id].accepts = self.types[parent].accepts.clone();
@@ -309,7 +309,7 @@ impl Reader<'_> {
         what: &str,
     ) -> Capability {
         let mut capability = Capability {
-            entity: Entity::of_type(name, type_id, &self.types),
+            entity: self.entity(name, type_id),
             valid_source_types: type_id
                 .map(|id| self.types[id].accepts.clone())
                 .unwrap_or_default(),
