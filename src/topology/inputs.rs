@@ -98,6 +98,8 @@ impl Inputs {
                 Supplied::Text { text, secret } => {
                     (text_term(name, text, input, template, report), *secret)
                 }
+                // Like a null in a file, it leaves the input to its default.
+                Supplied::Value(Value::Null) => continue,
                 Supplied::Value(value) => (Term::evaluated(value.clone(), &input.span), false),
                 Supplied::File { entry, secret } => {
                     let is_private = private_files.contains(entry.key.span.path());

@@ -157,6 +157,9 @@ impl Types {
 
     /// Whether such a value is a secret or has one among its parts, as a credential does.
     pub fn holds_secret(&self, name: &str, property: &Property) -> bool {
+        if !self.primitive(&property.schema).is_collection() {
+            return self.is_secret(name, property);
+        }
         let mut pending = vec![&*property.schema];
         let mut visited = Vec::new();
         while let Some(schema) = pending.pop() {

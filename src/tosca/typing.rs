@@ -63,7 +63,9 @@ pub fn typed_member<'t>(
     place: Place<'_>,
 ) -> Option<Expr> {
     let is_secret = context.types().is_secret(name, definition);
-    let place = Place { secret: place.secret || is_secret, ..place.inner(&definition.schema) };
+    // A credential in the wrong shape is still not to be shown.
+    let is_hidden = place.secret || context.types().holds_secret(name, definition);
+    let place = Place { secret: is_hidden, ..place.inner(&definition.schema) };
     let value = typed(context, term, place)?;
     // A name alone makes only text secret: `use_token: true` is a switch.
     let is_switch =

@@ -51,6 +51,7 @@ fn text_is_typed_by_the_declaration() {
 fn the_last_value_given_wins_over_the_default() {
     let project = declaring("a: &n { type: integer, default: 0 }\n    b: *n\n    c: *n\n    d: *n");
     let mut inputs = from_file(r#"{"b": 1, "c": 1, "d": 1}"#);
+    inputs.set_value("a", Value::Null);
     inputs.set_text("c", "2");
     inputs.set_value("d", Value::Integer(3));
     inputs.add_file(parse("").unwrap(), &mut Diagnostics::default());
@@ -130,11 +131,12 @@ fn no_error_shows_a_secret() {
     let project = declaring(
         "plain: { type: integer, default: 1 }
     pin: { type: integer, default: 1, metadata: { sensitive: true } }
-    password: { type: string, default: 'a:b', constraints: [ max_length: 20 ] }
+    login: { type: Credential, required: false }
+    password: { type: string, default: 'a:1', constraints: [ max_length: 20 ] }
   outputs:
-    part: { value: { token: [ get_input: password, ':', 1 ] } }
-    number: { type: integer, value: { token: [ get_input: password, ':', 5 ] } }",
+    number: { type: integer, value: { token: [ get_input: password, ':', 1 ] } }",
     );
+    project.topology();
     let mut given_as_secret = Inputs::default();
     given_as_secret.set_secret("plain", MARKER);
     let mut from_vault = Inputs::default();
@@ -144,9 +146,10 @@ fn no_error_shows_a_secret() {
         given_as_secret,
         from_vault,
         from_text("pin", MARKER),
+        from_text("login", MARKER),
         from_text("password", MARKER),
         from_text("password", &MARKER.repeat(2)),
-        from_text("password", &format!(":::::{MARKER}")),
+        from_text("password", &format!(":{MARKER}")),
         from_file(&format!("pin: {MARKER}")),
         from_file(&format!("pasword: {MARKER}")),
         from_file(&format!(r#"{{"plain": "x", "password": "{MARKER}"}}"#)),
