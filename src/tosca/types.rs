@@ -157,6 +157,9 @@ impl Types {
 
     /// Whether such a value is a secret or has one among its parts, as a credential does.
     pub fn holds_secret(&self, name: &str, property: &Property) -> bool {
+        if !self.primitive(&property.schema).is_collection() {
+            return self.is_secret(name, property);
+        }
         let mut pending = vec![&*property.schema];
         let mut visited = Vec::new();
         while let Some(schema) = pending.pop() {
@@ -263,6 +266,27 @@ pub struct Members {
     pub artifacts: Named<Arc<Artifact>>,
     /// A type was unknown, so a name that is missing here is no new mistake.
     pub incomplete: bool,
+}
+
+impl Members {
+    /// Roughly the memory that a copy takes if all of it is changed.
+    pub fn bytes(&self) -> usize {
+        const ENTRY_BYTES: usize = 32;
+        let operations = self
+            .interfaces
+            .values()
+            .flat_map(|it| it.operations.values().chain(it.notifications.values()));
+        let entries = self.metadata.len()
+            + self.properties.len()
+            + self.attributes.len()
+            + self.capabilities.len()
+            + self.requirements.len()
+            + self.artifacts.len()
+            + self.interfaces.values().map(|it| 1 + it.inputs.len()).sum::<usize>()
+            + operations.map(|it| 1 + it.inputs.len() + it.outputs.len()).sum::<usize>();
+        ENTRY_BYTES * entries
+            + self.capabilities.values().map(|it| it.entity.members.bytes()).sum::<usize>()
+    }
 }
 
 /// A node, a relationship, a capability, a group or a policy.
