@@ -52,6 +52,21 @@ impl NodeName {
     pub fn instance(&self, key: &InstanceKey) -> InstanceAddr {
         InstanceAddr { node: self.clone(), key: key.clone() }
     }
+
+    /// The substituted nodes that it is inside of, outermost first.
+    pub fn outers(&self) -> impl Iterator<Item = Self> {
+        self.0.match_indices('/').filter_map(|(end, _)| self.0[..end].parse().ok())
+    }
+
+    /// Whether it is `node`, or inside it.
+    pub fn is_within(&self, node: &Self) -> bool {
+        self == node || self.outers().any(|outer| outer == *node)
+    }
+
+    /// Its name in an Ansible inventory, where a `/` draws a warning.
+    pub fn group_name(&self) -> String {
+        self.0.replace('/', "_")
+    }
 }
 
 impl FromStr for NodeName {
@@ -102,7 +117,7 @@ impl InstanceAddr {
         // Other characters mean something in Ansible's host patterns, or in a path.
         let plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         let escape = |c: char| if plain(c) { c.into() } else { format!("%{:02x}", u32::from(c)) };
-        format!("{}-{}", String::from_iter(self.node.as_str().chars().map(escape)), self.key)
+        format!("{}-{}", String::from_iter(self.node.group_name().chars().map(escape)), self.key)
     }
 }
 

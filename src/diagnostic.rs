@@ -83,6 +83,14 @@ impl Diagnostic {
         }
     }
 
+    /// Gives the place in words and quotes nothing, for a file that may hold secrets.
+    pub fn without_excerpt(mut self) -> Self {
+        if let Some((span, _)) = std::mem::take(&mut self.labels).first() {
+            self.message = format!("{span:?}: {}", self.message);
+        }
+        self
+    }
+
     pub fn render(&self, colour: bool) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,

@@ -43,6 +43,7 @@ impl Host {
         };
         match &self.reach {
             Reach::Local(python) => {
+                set("ansible_host", Some(crate::ssh::LOCAL.into()));
                 set("ansible_connection", Some("local".into()));
                 set(
                     "ansible_python_interpreter",

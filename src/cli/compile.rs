@@ -12,7 +12,7 @@ use super::options::Definition;
 use super::{Console, Error, Result, validate};
 use crate::ansible::{Mode, search_paths};
 use crate::artifact::{Digest, Finder};
-use crate::diagnostic::{Diagnostics, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::resource::Deployment;
 use crate::state::{SecretSource, Settings};
 use crate::topology::{self, Inputs, Topology};
@@ -103,7 +103,7 @@ fn inputs(
                 diagnostics,
             );
         } else {
-            inputs.add_file(yaml::read(path)?, diagnostics);
+            inputs.add_file(yaml::read(path).map_err(Diagnostic::without_excerpt)?, diagnostics);
         }
     }
     for (name, value) in &settings.inputs {
@@ -156,7 +156,6 @@ fn open_vault(
         return Err(failure(no_password.unwrap_or(&said)));
     }
     let text = String::from_utf8(output.stdout).map_err(|error| failure(&error.to_string()))?;
-    // The parser's own error would quote the secret text.
-    yaml::parse(Arc::new(Source { path: path.into(), text }))
-        .map_err(|error| failure(&error.message))
+    Ok(yaml::parse(Arc::new(Source { path: path.into(), text }))
+        .map_err(Diagnostic::without_excerpt)?)
 }

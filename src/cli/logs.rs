@@ -37,7 +37,7 @@ pub struct Arguments {
 impl Arguments {
     fn steps(&self, store: &Store, run: u32) -> Result<Vec<StepEntry>> {
         let mut steps = store.steps(run)?;
-        steps.retain(|step| self.node.as_ref().is_none_or(|node| step.node == *node));
+        steps.retain(|step| self.node.as_ref().is_none_or(|node| step.node.is_within(node)));
         steps.retain(|step| {
             !self.failed || matches!(step.outcome, Some(Outcome::Failed | Outcome::Dropped))
         });
@@ -55,7 +55,7 @@ impl Arguments {
             }
         }
         let known = &opened.state.deployment.nodes;
-        match self.node.as_ref().filter(|node| !known.contains_key(*node)) {
+        match self.node.as_ref().filter(|node| !known.keys().any(|it| it.is_within(node))) {
             Some(node) => {
                 Err(Error::unknown("node", node.as_str(), known.keys().map(NodeName::as_str)))
             }

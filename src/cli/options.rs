@@ -63,12 +63,17 @@ pub struct Access {
     /// An entry of `clouds.yaml` [default: the last deploy's, else the environment's]
     #[arg(long, value_name = "NAME")]
     cloud: Option<String>,
-    /// The login on hosts
+    /// The login on hosts [default: the last deploy's, else $OPERA_SSH_USER]
     #[arg(long, value_name = "USER", value_parser = checked(ssh::is_user_name, "a user's name"))]
     ssh_user: Option<String>,
-    /// The private key for hosts
+    /// The private key for hosts [default: the last deploy's, else $OPERA_SSH_IDENTITY_FILE]
     #[arg(long, value_name = "FILE", value_parser = existing_path())]
     ssh_key: Option<PathBuf>,
+    /// xOpera's variables, which yield to the two options above and to what is remembered
+    #[arg(long, hide = true, env = "OPERA_SSH_USER", value_name = "OPERA_SSH_USER", value_parser = checked(|user| user.is_empty() || ssh::is_user_name(user), "a user's name"))]
+    default_ssh_user: Option<String>,
+    #[arg(long, hide = true, env = "OPERA_SSH_IDENTITY_FILE")]
+    default_ssh_key: Option<String>,
     /// Reach hosts through this one
     #[arg(long, value_name = "[USER@]HOST[:PORT]", value_parser = checked(ssh::is_jump, "`[user@]host[:port]`"))]
     jump: Option<String>,
@@ -190,8 +195,10 @@ impl Definition {
 impl Access {
     pub fn apply(&self, settings: &mut Settings) {
         settings.cloud = self.cloud.clone().or(settings.cloud.take());
-        settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take());
-        settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take());
+        let user = self.default_ssh_user.clone().filter(|user| !user.is_empty());
+        let key = self.default_ssh_key.as_ref().and_then(|key| std::path::absolute(key).ok());
+        settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take()).or(user);
+        settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take()).or(key);
         settings.jump = self.jump.clone().or(settings.jump.take());
         let files = self
             .vault_password_file

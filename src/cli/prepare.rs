@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::cluster::{self, Intent, Opened, select};
+use super::cluster::{self, Intent, Opened, expand};
 use super::compile::compile;
 use super::options::{Access, Approval, Definition, Named, Running, Steering};
 use super::survey::{self, Extent};
@@ -126,15 +126,13 @@ impl Compiled {
     pub fn steer(&mut self, steering: &Steering) -> Result<Request> {
         let Self { opened, wanted, .. } = self;
         let targets = steering.target.iter().map(|node| Selector { node: node.clone(), key: None });
-        for selector in targets
-            .chain(steering.replace.iter().chain(steering.reconfigure.iter().flatten()).cloned())
-        {
-            select(wanted, &selector)?;
-        }
+        let targets = expand(wanted, &Vec::from_iter(targets))?.into_iter().map(|it| it.node);
+        let replace = expand(wanted, &steering.replace)?;
+        let reconfigure = steering.reconfigure.as_ref().map(|it| expand(wanted, it)).transpose()?;
         let settings = &mut opened.state.cluster.settings;
         settings.protected = steering.protect || (settings.protected && !steering.unprotect);
         let scope: Option<BTreeSet<_>> =
-            (!steering.target.is_empty()).then(|| wanted.with_needs(steering.target.clone()));
+            (!steering.target.is_empty()).then(|| wanted.with_needs(targets));
         if let Some(scope) = &scope {
             let stored = &opened.state.deployment;
             let mut nodes = stored.nodes.clone();
@@ -151,8 +149,8 @@ impl Compiled {
         }
         Ok(Request {
             scope,
-            replace: steering.replace.clone(),
-            reconfigure: steering.reconfigure.clone(),
+            replace,
+            reconfigure,
             ..Request::default()
         })
     }

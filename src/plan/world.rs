@@ -74,7 +74,8 @@ impl<'a> World<'a> {
     /// The inventory groups of a node's hosts.
     pub fn groups(self, node: &'a NodeName) -> impl Iterator<Item = &'a str> {
         let aliases = self.deployment.nodes.get(node).into_iter().flat_map(|node| &node.aliases);
-        aliases.map(String::as_str).chain([node.as_str()])
+        // A node inside another goes by its aliases alone.
+        aliases.map(String::as_str).chain(node.outers().next().is_none().then_some(node.as_str()))
     }
 }
 

@@ -6,7 +6,7 @@ use super::Provider;
 use super::fields::{Reader, error};
 use super::metadata::Metadata;
 use super::operations::Lowering;
-use crate::address::InstanceKey;
+use crate::address::{InstanceKey, NodeName};
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node};
@@ -68,7 +68,7 @@ pub fn lower(
             resources: Vec::new(),
             operations: Vec::new(),
             teardown: Vec::new(),
-            aliases: Vec::new(),
+            aliases: path_groups(topology, name).map(|path| path.group_name()).collect(),
             rerun: metadata.rerun,
             deletion: metadata.deletion,
             batch: metadata.batch,
@@ -87,10 +87,32 @@ pub fn lower(
             );
         }
     }
+    check_group_names(topology, diagnostics);
     deployment.rebase();
     let has_address = |node: &topology::Node| provider.gives_address(node);
     Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
     deployment
+}
+
+/// For a node inside a substituted one: itself, and each node that it is inside of.
+fn path_groups(topology: &Topology, name: &NodeName) -> impl Iterator<Item = NodeName> {
+    let outers = name.outers().filter(|outer| !topology.nodes.contains_key(outer));
+    outers.chain(name.outers().next().map(|_| name.clone()))
+}
+
+/// Two nodes under one name would get each other's hosts.
+fn check_group_names(topology: &Topology, diagnostics: &mut Diagnostics) {
+    let mut owners = HashMap::new();
+    for (name, node) in &topology.nodes {
+        for path in path_groups(topology, name).chain([name.clone()]) {
+            let group = path.group_name();
+            if let Some(other) = owners.insert(group.clone(), path.clone()).filter(|it| *it != path)
+            {
+                let problem = format!("`{path}` and `{other}` are both `{group}` in the inventory");
+                diagnostics.push(error(name, &node.span, &problem, "rename one of them"));
+            }
+        }
+    }
 }
 
 fn instances(

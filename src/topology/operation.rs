@@ -95,7 +95,9 @@ impl<'t> Evaluator<'t, '_> {
                 self.graph.describe(owner)
             );
             self.site = owner;
-            if let Some(value) = typed_member(self, term, name, input, Place::new(&subject, &ANY)) {
+            let mut place = Place::new(&subject, &ANY);
+            place.keeps_type = true;
+            if let Some(value) = typed_member(self, term, name, input, place) {
                 fields.insert(name.to_string(), field(value, input));
             }
         }

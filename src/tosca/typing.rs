@@ -36,17 +36,20 @@ pub struct Place<'a> {
     pub secret: bool,
     /// When deploying, a value that breaks a constraint is still used.
     pub is_advisory: bool,
+    /// A function's result is not turned into text. xOpera's types declare `string` for inputs
+    /// that are fed anything, and their playbooks test a `false` with `when`.
+    pub keeps_type: bool,
     depth: usize,
 }
 
 impl<'a> Place<'a> {
     pub fn new(subject: &'a str, schema: &'a Schema) -> Self {
-        Self { subject, schema, secret: false, is_advisory: false, depth: 0 }
+        Self { subject, schema, secret: false, is_advisory: false, keeps_type: false, depth: 0 }
     }
 
     /// The place of a part of the value, or of an argument of the function that gives it.
     pub fn inner(self, schema: &'a Schema) -> Self {
-        Self { schema, depth: self.depth + 1, ..self }
+        Self { schema, depth: self.depth + 1, keeps_type: false, ..self }
     }
 
     pub fn called(self, subject: &'a str) -> Self {
@@ -65,7 +68,7 @@ pub fn typed_member<'t>(
     let is_secret = context.types().is_secret(name, definition);
     // A credential in the wrong shape is still not to be shown.
     let is_hidden = place.secret || context.types().holds_secret(name, definition);
-    let place = Place { secret: is_hidden, ..place.inner(&definition.schema) };
+    let place = Place { secret: is_hidden, keeps_type: place.keeps_type, ..place.inner(&definition.schema) };
     let value = typed(context, term, place)?;
     // A name alone makes only text secret: `use_token: true` is a switch.
     let is_switch =
@@ -85,6 +88,10 @@ pub fn typed<'t>(context: &mut dyn Context<'t>, term: &Term, place: Place<'_>) -
         TermKind::Null => return Some(Value::Null.into()),
         TermKind::Call(call) => {
             let result = context.call(call, &term.span, place)?;
+            let is_text = || context.types().lineage(place.schema.type_id).next() == Some("string");
+            if place.keeps_type && is_text() && place.schema.constraints.is_empty() {
+                return Some(result);
+            }
             return evaluated(context, &result, &term.span, place);
         }
         TermKind::Evaluated(result) => return evaluated(context, result, &term.span, place),

@@ -233,8 +233,9 @@ fn is_plain(style: ScalarStyle, tag: Option<&Tag>, span: &Span) -> Result<bool, 
         (Some("int" | "float" | "bool" | "null"), _) => Ok(true),
         // `!unsafe` is Ansible's mark for text that is not Jinja.
         (Some(_), _) | (_, "!" | "!unsafe" | "!!timestamp" | "!!binary") => Ok(false),
-        (None, name) => Err(Diagnostic::error(format!("unknown YAML tag `{name}`"))
-            .label(span, "on this value")
+        (None, name) => Err(Diagnostic::error("unknown YAML tag")
+            // Only the excerpt names it, as it may be a password that lacks its quotes.
+            .label(span, format!("`{name}` is on this value"))
             .help("put quotes around text that starts with `!`")),
     }
 }

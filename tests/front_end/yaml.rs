@@ -47,7 +47,7 @@ fn each_mistake_is_named() {
         ("a: &a [*a]", "refers to a value that contains it"),
         ("a: {<<: 3}", "merge key"),
         ("a: {{ jinja }}", "put quotes around"),
-        ("a: !vault text", "unknown YAML tag `!vault`"),
+        ("a: !vault text", "unknown YAML tag"),
     ] {
         let rendered = parse(text).unwrap_err().render(false);
         assert!(rendered.contains(expected), "{text}: {rendered}");

@@ -20,7 +20,8 @@ impl Checker<'_, '_> {
             let target_type = match requirement.target {
                 Target::Node(target, _) => self.graph.node(target).type_id,
                 Target::Open(Some(node_type)) => Some(node_type),
-                Target::Open(None) | Target::Invalid => None,
+                Target::Open(None) => requirement.definition.node_type,
+                Target::Invalid => None,
             };
             if let Some(filter) = &requirement.filter {
                 self.check_filter(filter, target_type);

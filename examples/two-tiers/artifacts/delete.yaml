@@ -1,0 +1,4 @@
+- name: Remove the tier's folder
+  ansible.builtin.file:
+    path: "{{ folder | expanduser }}"
+    state: absent
