@@ -3,6 +3,7 @@
 mod evaluate;
 mod function;
 mod inputs;
+mod lookup;
 mod model;
 mod node;
 mod operation;

@@ -57,6 +57,7 @@ pub struct Node {
     pub host: Option<NodeName>,
     /// In template order.
     pub relationships: Vec<Relationship>,
+    pub lookups: Vec<Lookup>,
     /// Only those that have an implementation.
     pub operations: Vec<Operation>,
     pub artifacts: Vec<File>,
@@ -84,6 +85,14 @@ pub struct Relationship {
     pub lineage: Lineage,
     pub properties: Fields,
     pub operations: Vec<Operation>,
+}
+
+/// A requirement that something in the cloud is to meet, and not a node.
+#[derive(Debug)]
+pub struct Lookup {
+    pub requirement: String,
+    pub span: Span,
+    pub filter: Fields,
 }
 
 #[derive(Debug)]

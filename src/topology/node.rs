@@ -58,6 +58,7 @@ impl<'t> Evaluator<'t, '_> {
             relationships: (0..self.graph.nodes[at].edges.len())
                 .flat_map(|e| self.relationships(at, e))
                 .collect(),
+            lookups: self.lookups(at),
             operations: self.operations(owner),
             artifacts: self.artifacts(at),
         };

@@ -276,6 +276,9 @@ impl<'t> Evaluator<'t, '_> {
             return Err(Diagnostic::error(message).label(&edge.name.span, "see its `node_filter`"));
         }
         let Target::Open(node_type) = requirement.target else { return Ok(None) };
+        if requirement.is_lookup(graph.types) {
+            return Ok(None);
+        }
         let fits = |&node: &usize| {
             let target = graph.node(node);
             node != source

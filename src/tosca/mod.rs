@@ -12,6 +12,7 @@ pub(crate) mod graph;
 mod inherit;
 pub(crate) mod path;
 pub(crate) mod primitive;
+pub(crate) mod profiles;
 mod project;
 pub(crate) mod report;
 pub(crate) mod service;

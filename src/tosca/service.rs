@@ -63,6 +63,12 @@ impl Requirement {
     pub fn is_hosting(&self, types: &Types) -> bool {
         types.is(self.relationship.type_id, HOSTED_ON) || self.definition.is_hosting(types)
     }
+
+    /// It names no node, and a provider looks for its target in the cloud.
+    pub fn is_lookup(&self, types: &Types) -> bool {
+        let wanted = self.definition.capability.as_ref().and_then(|choice| choice.type_id);
+        matches!(self.target, Target::Open(_)) && types.is(wanted, super::profiles::CLOUD_OBJECT)
+    }
 }
 
 const HOSTED_ON: &str = "tosca.relationships.HostedOn";

@@ -17,6 +17,7 @@ impl Checker<'_, '_> {
             }
             let target_type = match requirement.target {
                 Target::Node(target, _) => self.graph.node(target).type_id,
+                _ if requirement.is_lookup(self.graph.types) => None,
                 Target::Open(Some(node_type)) => Some(node_type),
                 Target::Open(None) | Target::Invalid => None,
             };

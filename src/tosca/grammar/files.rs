@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::fields::Fields;
 use super::{ENTRY, Reader};
 use crate::diagnostic::{Diagnostic, Source, closest};
+use crate::tosca::profiles::{self, Profile};
 use crate::tosca::types::{Key, Kind, Location, Named, TypeId, names};
 use crate::yaml::{self, Entry, Name, Node};
 
@@ -92,6 +93,17 @@ impl Reader<'_> {
                 }
             }
             self.current += 1;
+        }
+        self.read_profiles()
+    }
+
+    fn read_profiles(&mut self) -> Option<()> {
+        let texts = self.files[ENTRY..].iter().map(|file| &*file.sections.span.source.text);
+        for Profile { namespace, text } in profiles::needed_by(texts.collect()) {
+            let source = Source { path: format!("({namespace} types)").into(), text: (*text).into() };
+            let root = yaml::parse(Arc::new(source)).expect("the built-in types are valid YAML");
+            let file = self.add_file(&root, Path::new("/"))?;
+            self.profiles.push(file);
         }
         Some(())
     }

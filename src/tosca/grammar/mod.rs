@@ -57,6 +57,8 @@ struct Reader<'r> {
     report: &'r mut Report,
     types: Types,
     files: Vec<File>,
+    /// Those among `files` that hold a provider's types.
+    profiles: Vec<usize>,
     /// The file that is being read.
     current: usize,
     /// An import or a section could not be read, so an unknown type is no new mistake.
@@ -70,6 +72,7 @@ pub fn read(path: &Path, project: &Project, report: &mut Report) -> Option<Defin
         report,
         types: Types::default(),
         files: Vec::new(),
+        profiles: Vec::new(),
         current: BUILTIN,
         types_are_missing: false,
         defaults: Vec::new(),
@@ -85,9 +88,13 @@ impl Reader<'_> {
         &self.files[self.current]
     }
 
+    fn is_in_builtin_file(&self) -> bool {
+        self.current == BUILTIN || self.profiles.contains(&self.current)
+    }
+
     /// The origin of what a type in the current file says.
     fn type_origin(&self) -> Origin {
-        if self.current == BUILTIN { Origin::Builtin } else { Origin::Type }
+        if self.is_in_builtin_file() { Origin::Builtin } else { Origin::Type }
     }
 
     /// An import brings types (3.10.3.8). Its nodes count only as a substitute or, as in xOpera,

@@ -31,7 +31,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn builtin(&self, kind: Kind, name: &str) -> Option<TypeId> {
-        self.declared_in(BUILTIN, kind, name)
+        let mut files = std::iter::once(&BUILTIN).chain(&self.profiles);
+        files.find_map(|&file| self.declared_in(file, kind, name))
     }
 
     /// Searches a file and what it imports, nearest first, taking prefixes off on the way.
@@ -58,7 +59,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn find_type(&self, kind: Kind, name: &str) -> Option<TypeId> {
-        if self.current == BUILTIN {
+        if self.is_in_builtin_file() {
             return self.builtin(kind, name);
         }
         self.visible_from(self.current, kind, name)

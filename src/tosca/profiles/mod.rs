@@ -1,0 +1,40 @@
+//! The providers' own types. A set is read only for a template that names one of its types.
+
+/// The types of one namespace, such as `openstack.nodes.Server` and its like.
+pub struct Profile {
+    pub namespace: &'static str,
+    pub text: &'static str,
+}
+
+/// Each may use the types of those before it.
+pub const PROFILES: &[Profile] = &[
+    Profile { namespace: "provider", text: include_str!("provider.yaml") },
+    Profile { namespace: "openstack", text: include_str!("openstack.yaml") },
+    Profile { namespace: "amazon", text: include_str!("amazon.yaml") },
+];
+
+/// A requirement for this capability may be met by something that the cloud has already.
+pub const CLOUD_OBJECT: &str = "provider.capabilities.Node";
+
+const FAMILIES: [&str; 6] =
+    [".nodes.", ".relationships.", ".capabilities.", ".datatypes.", ".artifacts.", ".interfaces."];
+
+impl Profile {
+    fn is_named_in(&self, text: &str) -> bool {
+        text.match_indices(self.namespace).any(|(at, name)| {
+            FAMILIES.iter().any(|family| text[at + name.len()..].starts_with(family))
+        })
+    }
+}
+
+/// The profiles that files with these texts need, in the order of [`PROFILES`].
+pub fn needed_by(mut texts: Vec<&str>) -> Vec<&'static Profile> {
+    let mut needed = Vec::new();
+    for profile in PROFILES.iter().rev() {
+        if texts.iter().any(|text| profile.is_named_in(text)) {
+            texts.push(profile.text);
+            needed.insert(0, profile);
+        }
+    }
+    needed
+}
