@@ -14,7 +14,7 @@ pub enum NameError {
         "a cluster's name has at most 64 letters, digits, `-`, `_` and `.`, and starts with a letter, a digit or `_`"
     )]
     Cluster,
-    #[error("expected `NODE` or `NODE[NUMBER]`, counting from 1")]
+    #[error("expected `NODE`, `NODE[NUMBER]`, counting from 1, or `NODE[HOST]`")]
     Instance,
 }
 
@@ -70,22 +70,48 @@ impl fmt::Display for NodeName {
     }
 }
 
-/// Tells a node's instances apart. They count from 1.
+/// Tells a node's instances apart.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct InstanceKey(pub u32);
+#[serde(untagged)]
+pub enum InstanceKey {
+    /// Counts from 1.
+    Number(u32),
+    /// The name of a host of the user's inventory, so that the instance stays itself when others
+    /// join or leave.
+    Host(Arc<str>),
+}
 
 impl InstanceKey {
-    pub const FIRST: Self = Self(1);
+    pub const FIRST: Self = Self::Number(1);
 
     /// The `tosca_id` of an instance that no cloud gives one. It counts from 0, as in xOpera.
     pub fn default_id(&self, node: &NodeName) -> String {
-        format!("{node}_{}", self.0 - 1)
+        match self {
+            Self::Number(number) => format!("{node}_{}", number - 1),
+            Self::Host(host) => format!("{node}_{host}"),
+        }
+    }
+}
+
+impl FromStr for InstanceKey {
+    type Err = NameError;
+
+    fn from_str(text: &str) -> Result<Self, NameError> {
+        match text.parse() {
+            Ok(0) => Err(NameError::Instance),
+            Ok(number) => Ok(Self::Number(number)),
+            Err(_) if text.is_empty() => Err(NameError::Instance),
+            Err(_) => Ok(Self::Host(text.into())),
+        }
     }
 }
 
 impl fmt::Display for InstanceKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Host(host) => host.fmt(f),
+        }
     }
 }
 
@@ -99,6 +125,9 @@ pub struct InstanceAddr {
 impl InstanceAddr {
     /// The name of a Compute's instance in an Ansible inventory.
     pub fn host_name(&self) -> String {
+        if let InstanceKey::Host(host) = &self.key {
+            return host.to_string();
+        }
         // Other characters mean something in Ansible's host patterns, or in a path.
         let plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         let escape = |c: char| if plain(c) { c.into() } else { format!("%{:02x}", u32::from(c)) };
@@ -129,12 +158,11 @@ impl FromStr for Selector {
     type Err = NameError;
 
     fn from_str(text: &str) -> Result<Self, NameError> {
-        let Some((node, number)) = text.strip_suffix(']').and_then(|rest| rest.split_once('['))
+        let Some((node, key)) = text.strip_suffix(']').and_then(|rest| rest.split_once('['))
         else {
             return Ok(Self { node: text.parse()?, key: None });
         };
-        let number = number.parse().ok().filter(|&n| n > 0).ok_or(NameError::Instance)?;
-        Ok(Self { node: node.parse()?, key: Some(InstanceKey(number)) })
+        Ok(Self { node: node.parse()?, key: Some(key.parse()?) })
     }
 }
 

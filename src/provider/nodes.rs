@@ -94,7 +94,7 @@ fn instances(
     let machine =
         Machine { user: metadata.ssh_user.clone(), port: metadata.ssh_port, ..Machine::default() };
     let instance = |number| Instance {
-        key: InstanceKey(number),
+        key: InstanceKey::Number(number),
         attributes: Exprs::new(),
         machine: is_compute(node).then(|| machine.clone()),
     };
