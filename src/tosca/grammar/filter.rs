@@ -10,7 +10,7 @@ use crate::tosca::primitive::Primitive;
 use crate::tosca::service::{NodeFilter, PropertyFilter};
 use crate::tosca::term::Term;
 use crate::tosca::types::{CapabilityChoice, Kind};
-use crate::yaml::{Entry, Name, Node};
+use crate::yaml::{self, Entry, Name, Node};
 
 const OPERATORS: [&str; 12] = [
     "equal",
@@ -27,6 +27,18 @@ const OPERATORS: [&str; 12] = [
     "schema",
 ];
 const MAX_PATTERN_BYTES: usize = 4 << 20;
+
+/// Python Clouni writes `{parameter: FIELD, value: null}` for a lookup that it did not make.
+fn with_markers_as_values(list: &Node) -> Node {
+    let plain = |item: &Node| {
+        let [_, _] = item.as_map()? else { return None };
+        let (key, value) = (item.get("parameter")?.as_name()?, item.get("value")?.clone());
+        Some(Node { span: item.span.clone(), kind: yaml::Kind::Map([Entry { key, value }].into()) })
+    };
+    let Some(items) = list.as_list() else { return list.clone() };
+    let items = items.iter().map(|item| plain(item).unwrap_or_else(|| item.clone()));
+    Node { span: list.span.clone(), kind: yaml::Kind::List(items.collect()) }
+}
 
 impl Reader<'_> {
     fn constraint(&mut self, Entry { key, value }: &Entry) -> Option<Constraint> {
@@ -160,7 +172,8 @@ impl Reader<'_> {
     }
 
     fn property_filters(&mut self, list: Option<&Node>) -> Vec<PropertyFilter> {
-        let filters = self.named_items(list, "a filter's `properties`");
+        let list = list.map(with_markers_as_values);
+        let filters = self.named_items(list.as_ref(), "a filter's `properties`");
         filters.into_iter().map(|filter| self.property_filter(filter)).collect()
     }
 

@@ -3,7 +3,7 @@
 tosca_definitions_version: tosca_simple_yaml_1_3
 
 dsl_definitions:
-  name: &name { type: string }
+  string: &string { type: string }
   text: &text { type: string, required: false }
   flag: &flag { type: boolean, required: false }
   number: &number { type: integer, required: false }
@@ -82,12 +82,12 @@ node_types:
 
   amazon.nodes.Key:
     derived_from: amazon.nodes.Root
-    properties: { name: *name, key_material: *text, key_type: *text, profile: *text }
+    properties: { name: *string, key_material: *text, key_type: *text, profile: *text }
 
   amazon.nodes.Group:
     derived_from: amazon.nodes.Root
     properties:
-      name: *name
+      name: *string
       description: *text
       group_id: *text
       rules: &rules { <<: *list, entry_schema: amazon.datatypes.SecurityGroupRule }
@@ -98,7 +98,7 @@ node_types:
   amazon.nodes.VpcNet:
     derived_from: amazon.nodes.Root
     properties:
-      name: *name
+      name: *string
       cidr_block: { type: string }
       tags: *map
       vpc_id: *text
@@ -143,4 +143,4 @@ node_types:
 
   amazon.nodes.instanceType:
     derived_from: amazon.nodes.Root
-    properties: { apiname: *name, name: *text, vcpus: *number, memory: *size, storage: *size }
+    properties: { apiname: *string, name: *text, vcpus: *number, memory: *size, storage: *size }

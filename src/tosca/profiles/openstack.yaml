@@ -3,7 +3,7 @@
 tosca_definitions_version: tosca_simple_yaml_1_3
 
 dsl_definitions:
-  name: &name { type: string }
+  string: &string { type: string }
   text: &text { type: string, required: false }
   flag: &flag { type: boolean, required: false }
   number: &number { type: integer, required: false }
@@ -40,19 +40,19 @@ data_types:
   openstack.datatypes.SubPort:
     derived_from: tosca.datatypes.Root
     properties:
-      port_id: *name
+      port_id: *string
       segmentation_id: *any
       segmentation_type: { type: string, default: inherit }
 
 node_types:
   openstack.nodes.Root:
     derived_from: provider.nodes.Root
-    attributes: { created_at: *text, updated_at: *text }
+    attributes: { created_at: *string, updated_at: *string }
 
   openstack.nodes.Server:
     derived_from: provider.nodes.Server
     properties:
-      name: *name
+      name: *string
       auto_ip: *flag
       boot_from_volume: *flag
       reuse_ips: *flag
@@ -67,13 +67,13 @@ node_types:
       created_at: *text
       vm_state: *text
     attributes:
-      addresses: *map
-      adminPass: *text
-      created_at: *text
-      updated_at: *text
-      launched_at: *text
-      private_v4: *text
-      public_v4: *text
+      addresses: { type: map }
+      adminPass: *string
+      created_at: *string
+      updated_at: *string
+      launched_at: *string
+      private_v4: *string
+      public_v4: *string
     capabilities:
       bind: openstack.capabilities.network.Bindable
     requirements:
@@ -88,18 +88,18 @@ node_types:
 
   openstack.nodes.Keypair:
     derived_from: openstack.nodes.Root
-    properties: { name: *name, public_key: *text, private_key: *text }
-    attributes: { fingerprint: *text, public_key: *text, private_key: *text, type: *text }
+    properties: { name: *string, public_key: *text, private_key: *text }
+    attributes: { fingerprint: *string, public_key: *string, private_key: *string, type: *string }
 
   openstack.nodes.FloatingIp:
     derived_from: openstack.nodes.Root
     properties: { floating_ip_address: *text, fixed_address: *text, nat_destination: *text }
     attributes:
-      floating_ip_address: *text
-      fixed_ip_address: *text
-      network: *text
-      port: *text
-      port_details: *map
+      floating_ip_address: *string
+      fixed_ip_address: *string
+      network: *string
+      port: *string
+      port_details: { type: map }
     requirements:
       - server: { <<: *one, node: openstack.nodes.Server }
       - port: &port { <<: *one, node: openstack.nodes.Port }
@@ -107,7 +107,7 @@ node_types:
 
   openstack.nodes.SecurityGroup:
     derived_from: openstack.nodes.Root
-    properties: { name: *name, description: *text }
+    properties: { name: *string, description: *text }
     capabilities:
       host: openstack.capabilities.Container
 
@@ -121,7 +121,7 @@ node_types:
       port_range_max: *any
       remote_ip_prefix: *text
       id: *text
-    attributes: { security_group_id: *text }
+    attributes: { security_group_id: *string }
     requirements:
       - security_group: &group { <<: *one, node: openstack.nodes.SecurityGroup }
       - remote_group: *group
@@ -129,7 +129,7 @@ node_types:
   openstack.nodes.Network:
     derived_from: openstack.nodes.Root
     properties:
-      name: *name
+      name: *string
       admin_state_up: *flag
       external: *flag
       shared: *flag
@@ -139,18 +139,18 @@ node_types:
       provider_segmentation_id: *any
       id: *text
     attributes:
-      dns_domain: *text
-      mtu: *number
-      "provider:segmentation_id": *number
-      "provider:network_type": *text
-      "provider:physical_network": *text
+      dns_domain: *string
+      mtu: { type: integer }
+      "provider:segmentation_id": { type: integer }
+      "provider:network_type": *string
+      "provider:physical_network": *string
     capabilities:
       link: openstack.capabilities.network.Linkable
 
   openstack.nodes.Subnet:
     derived_from: openstack.nodes.Root
     properties:
-      name: *name
+      name: *string
       cidr: *text
       ip_version: { type: integer, default: 4 }
       enable_dhcp: *flag
@@ -167,11 +167,11 @@ node_types:
       project: *text
       id: *text
     attributes:
-      allocation_pools: *list
-      cidr: *text
-      gateway_ip: *text
-      network_id: *text
-      segment_id: *text
+      allocation_pools: { type: list }
+      cidr: *string
+      gateway_ip: *string
+      network_id: *string
+      segment_id: *string
     requirements:
       - network_name: *network
 
@@ -197,13 +197,13 @@ node_types:
       "binding:vif_type": *map
       id: *text
     attributes:
-      ip_address: *text
-      fixed_ips: *list
-      mac_address: *text
-      network_id: *text
-      dns_name: *text
-      dns_assignment: *list
-      extra_dhcp_opts: *list
+      ip_address: *string
+      fixed_ips: { type: list }
+      mac_address: *string
+      network_id: *string
+      dns_name: *string
+      dns_assignment: { type: list }
+      extra_dhcp_opts: { type: list }
     requirements:
       # Python Clouni names a subnet here, for its network.
       - network: *one
@@ -223,7 +223,7 @@ node_types:
   openstack.nodes.Router:
     derived_from: openstack.nodes.Root
     properties:
-      name: *name
+      name: *string
       admin_state_up: *flag
       enable_snat: *flag
       external_fixed_ips: *list
@@ -236,7 +236,7 @@ node_types:
   openstack.nodes.Volume:
     derived_from: openstack.nodes.Root
     properties:
-      display_name: *name
+      display_name: *string
       display_description: *text
       size: *size
       volume_type: *text
@@ -252,7 +252,7 @@ node_types:
   openstack.nodes.Image:
     derived_from: openstack.nodes.Root
     properties:
-      name: *name
+      name: *string
       container_format: *text
       disk_format: *text
       checksum: *text
@@ -272,7 +272,7 @@ node_types:
   openstack.nodes.Flavor:
     derived_from: openstack.nodes.Root
     properties:
-      name: *name
+      name: *string
       vcpus: *number
       ram: *size
       disk: *size
