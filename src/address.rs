@@ -158,8 +158,7 @@ impl FromStr for Selector {
     type Err = NameError;
 
     fn from_str(text: &str) -> Result<Self, NameError> {
-        let Some((node, key)) = text.strip_suffix(']').and_then(|rest| rest.split_once('['))
-        else {
+        let Some((node, key)) = text.strip_suffix(']').and_then(|rest| rest.split_once('[')) else {
             return Ok(Self { node: text.parse()?, key: None });
         };
         Ok(Self { node: node.parse()?, key: Some(key.parse()?) })

@@ -15,7 +15,10 @@ use crate::topology::{self, Topology};
 const MOST_INSTANCES: u32 = 10_000;
 
 /// Nothing but a provider, or operations of the user's own, can bring one of these about.
-const INFRASTRUCTURE: [&str; 6] = [
+const INFRASTRUCTURE: [&str; 9] = [
+    "openstack.nodes.Root",
+    "amazon.nodes.Root",
+    "provider.nodes.Resource",
     "tosca.nodes.network.Network",
     "tosca.nodes.network.Port",
     "tosca.nodes.Storage.BlockStorage",

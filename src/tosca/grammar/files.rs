@@ -100,7 +100,8 @@ impl Reader<'_> {
     fn read_profiles(&mut self) -> Option<()> {
         let texts = self.files[ENTRY..].iter().map(|file| &*file.sections.span.source.text);
         for Profile { namespace, text } in profiles::needed_by(texts.collect()) {
-            let source = Source { path: format!("({namespace} types)").into(), text: (*text).into() };
+            let source =
+                Source { path: format!("({namespace} types)").into(), text: (*text).into() };
             let root = yaml::parse(Arc::new(source)).expect("the built-in types are valid YAML");
             let file = self.add_file(&root, Path::new("/"))?;
             self.profiles.push(file);
