@@ -56,7 +56,9 @@ pub async fn survey<'a>(
 
 async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, CloudError> {
     match ask(session, &listing.name, &listing.call).await?.0 {
-        serde_json::Value::Array(objects) => Ok(objects.into_iter().map(Object).collect()),
+        serde_json::Value::Array(objects) => {
+            Ok(objects.into_iter().map(|json| listing.call.object(json)).collect())
+        }
         // Taking this for an empty list would make every resource seem gone.
         _ => {
             Err(CloudError { what: listing.name.clone(), cause: "its answer holds no list".into() })
@@ -95,7 +97,7 @@ impl Played {
     }
 
     pub fn object(&self, call: &Call) -> Object {
-        Object(crate::resource::at(self.result(), &call.result).clone())
+        call.object(crate::resource::at(self.result(), &call.result).clone())
     }
 }
 

@@ -17,6 +17,7 @@ use crate::state::{Phase, ResourceRecord};
 use crate::value::{EvalError, Map, Value};
 
 const READY_TIMEOUT: Duration = Duration::from_secs(1200);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 /// How many list calls in a row may fail while a resource is waited for.
 const FAILED_LOOKS: u32 = 5;
 
@@ -192,20 +193,38 @@ impl Errand<'_> {
     }
 
     fn values(&self, record: &ResourceRecord, properties: &Map) -> Map {
-        let mut sent = properties.clone();
-        sent.retain(|name, _| !self.kind.unsent.contains(name));
-        sent.extend(self.kind.mark.clone().map(|field| (field, record.mark.as_str().into())));
-        let mut values = sent.clone();
-        values.extend(record.id().map(|id| ("id".into(), id.into())));
-        values.insert("properties".into(), Value::Map(sent));
-        values
+        self.kind.values(properties, &record.mark, record.id())
+    }
+
+    /// What someone else has made since the plan, and the module would alter.
+    async fn rival(&self, record: &ResourceRecord) -> Result<Option<Object>, Setback> {
+        let Some(claim) = self.kind.claim.as_ref().filter(|claim| claim.is_rechecked) else {
+            return Ok(None);
+        };
+        if !record.properties.contains_key(&claim.property) {
+            return Ok(None);
+        }
+        let is_rival = |object: &Object| {
+            claim.is_contested_by(object, &record.properties)
+                && !(self.kind.mark.is_some() && record.is(&self.kind, object))
+        };
+        self.find(is_rival, Duration::ZERO).await
     }
 
     async fn create(&mut self, mut record: ResourceRecord) -> Result<(), Setback> {
         let (call, values) = (self.kind.create.clone(), self.values(&record, &record.properties));
-        let object = self.call(&record, &[&call], &values).await?;
-        let is_ours = self.played.result()["changed"] == true
-            || (self.kind.mark.is_some() && record.is(&self.kind, &object));
+        let (mut object, is_ours) = match self.rival(&record).await? {
+            Some(rival) => (rival, false),
+            None => {
+                let object = self.call(&record, &[&call], &values).await?;
+                let mark = self.kind.mark.as_ref().map_or("", |field| object.text(field));
+                let is_ours = match mark {
+                    "" => self.played.result()["changed"] == true || self.kind.is_looked_up,
+                    mark => mark == record.mark,
+                };
+                (object, is_ours)
+            }
+        };
         if !is_ours {
             self.pass.ledger.put_resource(self.address, None);
             let noun = &self.kind.noun;
@@ -213,6 +232,9 @@ impl Errand<'_> {
                 "someone else has just made a {noun} of this name, `{}`; it was left alone",
                 object.id()
             )));
+        }
+        if self.kind.is_looked_up {
+            object = self.look(&record, &mut Wait::default()).await?.unwrap_or_default();
         }
         if object.id().is_empty() {
             return Err(failed("the cloud's answer holds no id"));
@@ -235,7 +257,16 @@ impl Errand<'_> {
                 _ => Vec::new(),
             }
         });
+        let kept = changed.iter().flat_map(|name| {
+            match (record.properties.get(*name), properties.get(*name)) {
+                (Some(Value::List(old)), Some(Value::List(new))) => {
+                    old.iter().filter(|item| new.contains(item)).cloned().collect()
+                }
+                _ => Vec::new(),
+            }
+        });
         values.extend([
+            ("kept".into(), Value::List(kept.collect())),
             ("changes".into(), Value::Map(changes)),
             ("dropped".into(), Value::Map(dropped.collect())),
         ]);
@@ -280,10 +311,10 @@ impl Errand<'_> {
             record.observe(&self.kind, &object);
         }
         if record.exists() {
-            let (call, values) =
-                (self.kind.delete.clone(), self.values(&record, &record.properties));
+            let (kind, values) = (self.kind.clone(), self.values(&record, &record.properties));
+            let calls = Vec::from_iter([&kind.delete].into_iter().chain(&kind.sweep));
             let deleting = ResourceRecord { phase: Phase::Deleting, ..record.clone() };
-            let called = self.call(&deleting, &[&call], &values).await;
+            let called = self.call(&deleting, &calls, &values).await;
             if let Err(Setback::Failed(_)) = called {
                 self.put(&record);
             }
@@ -300,31 +331,33 @@ impl Errand<'_> {
         record: &ResourceRecord,
         wait: &mut Wait,
     ) -> Result<Option<Object>, Setback> {
+        let waited = wait.0.get_or_insert_with(Instant::now).elapsed();
+        if waited > READY_TIMEOUT {
+            let minutes = READY_TIMEOUT.as_secs() / 60;
+            return Err(failed(format!("the cloud did not finish within {minutes} minutes")));
+        }
+        let pause = (waited / 5).clamp(SHORTEST_PAUSE, Duration::from_secs(3));
+        self.find(|object| record.is(&self.kind, object), pause).await
+    }
+
+    /// Lists the kind afresh, after `pause`.
+    async fn find(
+        &self,
+        is_sought: impl Fn(&Object) -> bool,
+        mut pause: Duration,
+    ) -> Result<Option<Object>, Setback> {
         let Pass { session, watcher, .. } = self.pass;
-        for attempt in 1.. {
-            let waited = wait.0.get_or_insert_with(Instant::now).elapsed();
-            if waited > READY_TIMEOUT {
-                break;
-            }
-            let pause =
-                (waited / 5).clamp(Duration::from_millis(400), Duration::from_secs(3)) * attempt;
+        let mut failures = 0;
+        loop {
             let listed =
                 session.stop.unless_stopped(watcher.look(session, &self.kind.list, pause)).await;
+            failures += 1;
             match listed.ok_or(Setback::Stopped)? {
-                Ok(objects) => {
-                    return Ok(objects
-                        .iter()
-                        .find(|object| record.is(&self.kind, object))
-                        .cloned());
-                }
-                Err(error) if attempt == FAILED_LOOKS => return Err(failed(error)),
-                Err(_) => {}
+                Ok(objects) => return Ok(objects.iter().find(|object| is_sought(object)).cloned()),
+                Err(error) if failures == FAILED_LOOKS => return Err(failed(error)),
+                Err(_) => pause += SHORTEST_PAUSE * failures,
             }
         }
-        Err(failed(format!(
-            "the cloud did not finish within {} minutes",
-            READY_TIMEOUT.as_secs() / 60
-        )))
     }
 }
 

@@ -93,7 +93,11 @@ impl Compiled {
         let was_asked = remembered.is_none();
         let listings = match remembered {
             Some(listings) => listings,
-            None => survey::survey(&self.session, &mut self.opened, Extent::Everything).await?,
+            None => {
+                let lookups = self.opened.provider()?.lookups(&self.topology);
+                survey::survey(&self.session, &mut self.opened, Extent::Everything(&lookups))
+                    .await?
+            }
         };
         let context = Context { state: &self.opened.state, listings: &listings, public_key };
         let mut diagnostics = Diagnostics::default();

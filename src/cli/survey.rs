@@ -12,13 +12,13 @@ use crate::value::{Map, Value};
 
 /// What the cloud is asked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Extent {
+pub enum Extent<'a> {
     /// Nothing but the account.
     Account,
     /// The kinds that the cluster has resources of.
     Recorded,
-    /// All that a provider chooses from, too.
-    Everything,
+    /// All that a provider chooses from, too, and what one template calls for beyond that.
+    Everything(&'a [Listing]),
 }
 
 /// Gives the state the provider's present definitions of its kinds.
@@ -28,7 +28,11 @@ pub fn catalog(opened: &mut Opened) -> Result<Catalog> {
     Ok(catalog)
 }
 
-pub async fn survey(session: &Session, opened: &mut Opened, extent: Extent) -> Result<Listings> {
+pub async fn survey(
+    session: &Session,
+    opened: &mut Opened,
+    extent: Extent<'_>,
+) -> Result<Listings> {
     let catalog = catalog(opened)?;
     let state = &mut opened.state;
     let kinds = &state.records.kinds;
@@ -37,7 +41,11 @@ pub async fn survey(session: &Session, opened: &mut Opened, extent: Extent) -> R
     let wanted: Vec<&Listing> = match extent {
         Extent::Account => Vec::new(),
         Extent::Recorded => recorded.map(|kind| &kinds[kind].list).collect(),
-        Extent::Everything => kinds.values().map(|kind| &kind.list).chain(&catalog.facts).collect(),
+        Extent::Everything(lookups) => {
+            let usual = kinds.values().filter(|kind| !kind.is_optional);
+            let used = usual.chain(recorded.map(|kind| &kinds[kind]));
+            used.map(|kind| &kind.list).chain(&catalog.facts).chain(lookups).collect()
+        }
     };
     if catalog.account.is_none() || (wanted.is_empty() && extent == Extent::Recorded) {
         return Ok(Listings::new());

@@ -237,9 +237,8 @@ impl<'a> Planner<'a> {
             record.and_then(|r| r.properties.get(&claim.property)?.as_str()) == Some(wanted);
         let is_remade = self.removal.resources.contains(&resource.address);
         let foreign = self.listings.get(&kind.list.name).into_iter().flatten().find(|object| {
-            object.text(&claim.property) == wanted
+            claim.is_contested_by(object, properties)
                 && !self.ours.contains(&(kind.list.name.as_str(), object.id()))
-                && claim.while_set.as_ref().is_none_or(|field| !object.at(field).is_null())
         });
         let Some(foreign) = foreign.filter(|_| is_remade || !holds_it) else { return };
         let name =

@@ -92,6 +92,13 @@ impl Provider {
         serde_saphyr::from_str(text).expect("the built-in catalogs are valid")
     }
 
+    /// The listings that this template needs, beyond those that every template does.
+    pub fn lookups(self, topology: &Topology) -> Vec<Listing> {
+        let is_used = |name: &str| topology.nodes.values().any(|node| node.lineage.is(name));
+        let kinds = self.catalog().kinds.into_iter();
+        kinds.filter(|(name, _)| is_used(name)).map(|(_, kind)| kind.list).collect()
+    }
+
     /// Reports what the provider cannot honour, before any cloud is asked.
     pub fn check(self, topology: &Topology, diagnostics: &mut Diagnostics) {
         for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
@@ -159,5 +166,15 @@ impl FromStr for Provider {
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn catalogs_parse() {
+        for text in [include_str!("openstack/catalog.yaml"), include_str!("amazon/catalog.yaml")] {
+            serde_saphyr::from_str::<super::Catalog>(text).unwrap();
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::Projection;
 use crate::value::{Map, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,7 +20,10 @@ pub struct Kind {
     #[serde(default)]
     pub update: Vec<Update>,
     pub delete: Call,
-    /// The argument of `create`, and field of the object, that carries the cluster's mark.
+    /// Follows `delete`, for a module that may leave the object and still report success.
+    pub sweep: Option<Call>,
+    /// The property, and field of the object, that carries the cluster's mark. It may be an entry
+    /// of a map, such as `tags.clouni`.
     pub mark: Option<String>,
     /// For what cannot be marked: the properties that an object must have to be ours.
     #[serde(default)]
@@ -39,10 +43,17 @@ pub struct Kind {
     pub unshown: Vec<String>,
     /// For what the cloud makes and removes in its own time.
     pub readiness: Option<Readiness>,
+    /// What `create` answers is not the object, which is therefore looked up in the listing.
+    #[serde(default)]
+    pub is_looked_up: bool,
+    /// Listed only for a cluster that uses it, as a cloud may lack it or keep it from a user.
+    #[serde(default)]
+    pub is_optional: bool,
 }
 
 /// A module and its arguments. Among these, `$id` is the object's id, `$properties` is the map of
 /// properties, `$changes` is that of the changed ones with the id, and `$NAME` is one property.
+/// `$dropped` has the entries that a changed map loses, and `$kept` the items that a list keeps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
@@ -51,6 +62,9 @@ pub struct Call {
     /// The path, in the module's result, of what it made or listed.
     #[serde(default)]
     pub result: String,
+    /// Fields that are added to each object, so that all have an `id`, and read like properties.
+    #[serde(default)]
+    pub fields: BTreeMap<String, Projection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +89,11 @@ pub struct Claim {
     pub property: String,
     /// If given, an object is in the way only while this field is set.
     pub while_set: Option<String>,
+    /// If given, objects are in each other's way only if they share this property too.
+    pub within: Option<String>,
+    /// `create` would alter an object that is in the way, so the cloud is asked again just before.
+    #[serde(default)]
+    pub is_rechecked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,6 +152,27 @@ impl Kind {
         named.chain([("id".into(), object.id().into())]).collect()
     }
 
+    /// What its calls are filled from.
+    pub fn values(&self, properties: &Map, mark: &str, id: Option<&str>) -> Map {
+        let mut sent = properties.clone();
+        sent.retain(|name, _| !self.unsent.contains(name));
+        match self.mark.as_ref().map(|field| (field, field.split_once('.'))) {
+            Some((field, None)) => _ = sent.insert(field.clone(), mark.into()),
+            Some((_, Some((map, key)))) if !mark.is_empty() => {
+                if let Value::Map(entries) =
+                    sent.entry(map.into()).or_insert(Value::Map(Map::new()))
+                {
+                    entries.insert(key.into(), mark.into());
+                }
+            }
+            _ => {}
+        }
+        let mut values = sent.clone();
+        values.extend(id.map(|id| ("id".into(), id.into())));
+        values.insert("properties".into(), Value::Map(sent));
+        values
+    }
+
     /// Whether `object` is the one that a create with this mark and these properties made.
     pub fn made(&self, object: &Object, mark: &str, properties: &Map) -> bool {
         match &self.mark {
@@ -146,7 +186,28 @@ impl Kind {
     }
 }
 
+impl Claim {
+    /// Whether `object` has what a resource with these properties wants.
+    pub fn is_contested_by(&self, object: &Object, properties: &Map) -> bool {
+        let shares =
+            |name: &String| properties.get(name).and_then(Value::as_str) == Some(object.text(name));
+        shares(&self.property)
+            && self.within.iter().filter(|name| properties.contains_key(*name)).all(shares)
+            && self.while_set.iter().all(|field| !object.text(field).is_empty())
+    }
+}
+
 impl Call {
+    /// One of the objects in the module's result, with [`Self::fields`] added.
+    pub fn object(&self, mut json: Json) -> Object {
+        let added: Vec<_> =
+            self.fields.iter().map(|(name, source)| (name.clone(), source.of(&json))).collect();
+        if let Some(entries) = json.as_object_mut() {
+            entries.extend(added);
+        }
+        Object(json)
+    }
+
     /// The arguments, with each `$name` replaced by its entry of `values`, or left out.
     pub fn arguments_with(&self, values: &Map) -> Value {
         fn fill(json: &Json, values: &Map) -> Option<Value> {

@@ -5,6 +5,7 @@
 mod kind;
 mod operation;
 mod procedure;
+mod projection;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use kind::{Call, Claim, Kind, Listing, Listings, Object, Readiness, at};
 pub use operation::{Become, Link, Operation, OperationId, Stage};
 pub use procedure::{Activity, Guard, Procedure, ProcedureStep};
+pub use projection::Projection;
 
 use crate::address::{InstanceAddr, InstanceKey, NodeName, ResourceAddr};
 use crate::artifact::Project;
@@ -195,6 +197,7 @@ impl Deployment {
                 let exprs = node.all_operations().flat_map(|op| op.inputs.values()).chain(given);
                 pending.extend(exprs.flat_map(Expr::attributes).map(|read| read.node.clone()));
                 pending.extend(node.requires.iter().cloned());
+                pending.extend(node.resources.iter().flat_map(Resource::needs).map(|r| r.node));
             }
         }
         found
