@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Session;
+use super::retry::Backoff;
 use super::session::{Play, Played};
 use crate::ansible::{Playbook, Sources};
 use crate::resource::{Call, Listing, Listings, Object};
@@ -67,6 +68,16 @@ async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, Cloud
 }
 
 async fn ask(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
+    let mut backoff = Backoff::default();
+    loop {
+        match ask_once(session, what, call).await {
+            Err(error) if backoff.allows(&error.cause, &session.stop).await => {}
+            answer => return answer,
+        }
+    }
+}
+
+async fn ask_once(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
     let error = |cause: &str| CloudError { what: what.into(), cause: session.mask(cause) };
     let folder =
         session.scratch().map_err(|e| error(&e.to_string()))?.join(session.unique().to_string());

@@ -12,6 +12,7 @@ mod pass;
 mod procedure;
 mod resource;
 mod results;
+mod retry;
 mod session;
 mod stop;
 mod teardown;

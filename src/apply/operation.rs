@@ -280,7 +280,7 @@ impl<P: Purpose> Round<'_, P> {
 
     async fn play(&self, targets: Vec<Target>) -> Played {
         let Pass { session, sources, .. } = self.pass;
-        let cluster = match self.pass.inventory() {
+        let cluster = match self.pass.inventory(self.operation.sees_groups) {
             Ok(path) => path,
             Err(error) => {
                 return Played {

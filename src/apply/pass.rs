@@ -1,6 +1,7 @@
 //! One walk over a deployment, and the bookkeeping of each step that the user sees.
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -17,14 +18,17 @@ use crate::plan::World;
 use crate::resource::Deployment;
 use crate::state::{StepEntry, create_private_dir, write_private};
 
+/// Up to here, groups cost next to nothing.
+const FEW_NODES: usize = 20;
+
 pub(super) struct Pass<'a> {
     pub session: &'a Session,
     pub ledger: &'a Ledger<'a>,
     pub deployment: &'a Deployment,
     pub sources: Sources,
     pub watcher: Watcher,
-    /// The cluster's inventory, with the version of the addresses in it.
-    inventory: RefCell<Option<(u32, PathBuf)>>,
+    /// By the version of the addresses in them, and whether they have every group.
+    inventories: RefCell<BTreeMap<(u32, bool), PathBuf>>,
 }
 
 /// It shows from its first progress to its end.
@@ -47,7 +51,7 @@ impl<'a> Pass<'a> {
             deployment,
             sources,
             watcher: Watcher::default(),
-            inventory: RefCell::default(),
+            inventories: RefCell::default(),
         }
     }
 
@@ -56,20 +60,30 @@ impl<'a> Pass<'a> {
     }
 
     /// Steps share the file until an address changes.
-    pub fn inventory(&self) -> io::Result<PathBuf> {
-        let version = self.ledger.addresses_version.get();
-        if let Some((_, path)) =
-            self.inventory.borrow().as_ref().filter(|(known, _)| *known == version)
-        {
+    ///
+    /// Ansible's cost for each task grows with its host's groups. So in a large cluster, an
+    /// operation whose files never look at groups gets only those that can matter to it.
+    pub fn inventory(&self, sees_groups: bool) -> io::Result<PathBuf> {
+        let is_whole = sees_groups || self.deployment.nodes.len() <= FEW_NODES;
+        let key = (self.ledger.addresses_version.get(), is_whole);
+        if let Some(path) = self.inventories.borrow().get(&key) {
             return Ok(path.clone());
         }
-        let inventory =
+        let mut inventory =
             self.world(|world| inventory(world, &self.ledger.hosts, self.session.python()))?;
+        if !is_whole {
+            let with_variables: BTreeSet<_> =
+                self.deployment.project.variable_files().map(|(owner, ..)| owner).collect();
+            let hosted = self.deployment.nodes.iter().filter(|(_, node)| node.host.is_some());
+            for (name, _) in hosted.filter(|(name, _)| !with_variables.contains(name.as_str())) {
+                inventory.groups.remove(name.as_str());
+            }
+        }
         let folder = self.ledger.folder.join("inventories");
         let path = folder.join(format!("{}.yml", self.session.unique()));
         create_private_dir(&folder)?;
         write_private(&path, inventory.yaml())?;
-        self.inventory.replace(Some((version, path.clone())));
+        self.inventories.borrow_mut().insert(key, path.clone());
         Ok(path)
     }
 

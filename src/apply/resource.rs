@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::cloud::CALL_TIMEOUT;
 use super::drive::{Halt, Keys, StepResult, Turn};
 use super::pass::{Pass, Step};
+use super::retry::Backoff;
 use super::session::{Play, Played};
 use crate::address::ResourceAddr;
 use crate::ansible::{Playbook, Sources};
@@ -152,8 +153,57 @@ impl Errand<'_> {
         self.pass.ledger.put_resource(self.address, Some(record.clone()));
     }
 
-    /// Commits `announced`, and only then makes the calls.
+    /// Waits if the failure may pass, and then says so.
+    async fn may_retry(&self, backoff: &mut Backoff, called: &Result<Object, Setback>) -> bool {
+        let Err(Setback::Failed(failures)) = called else { return false };
+        let cause = self.pass.session.mask(&failures[0].message);
+        self.step.progress(format!("the cloud said: {cause}"));
+        let retries = backoff.allows(&cause, &self.pass.session.stop).await;
+        if retries {
+            _ = std::fs::remove_dir_all(self.step.folder());
+        }
+        retries
+    }
+
+    /// For calls that do no harm when they are repeated.
     async fn call(
+        &mut self,
+        announced: &ResourceRecord,
+        calls: &[&Call],
+        values: &Map,
+    ) -> Result<Object, Setback> {
+        let mut backoff = Backoff::default();
+        loop {
+            let called = self.call_once(announced, calls, values).await;
+            if !self.may_retry(&mut backoff, &called).await {
+                return called;
+            }
+        }
+    }
+
+    /// A create is sent again only if a fresh listing shows that the first made nothing.
+    /// Also says whether the object is the cluster's own.
+    async fn call_create(&mut self, record: &ResourceRecord) -> Result<(Object, bool), Setback> {
+        let (call, values) = (self.kind.create.clone(), self.values(record, &record.properties));
+        let mut backoff = Backoff::default();
+        let object = loop {
+            let called = self.call_once(record, &[&call], &values).await;
+            if !self.may_retry(&mut backoff, &called).await {
+                break called?;
+            }
+            if let Some(made) = self.look(record, &mut Wait::default()).await? {
+                return Ok((made, true));
+            }
+        };
+        let is_ours = match self.kind.mark.as_ref().map_or("", |field| object.text(field)) {
+            "" => self.played.result()["changed"] == true || self.kind.is_looked_up,
+            mark => mark == record.mark,
+        };
+        Ok((object, is_ours))
+    }
+
+    /// Commits `announced`, and only then makes the calls.
+    async fn call_once(
         &mut self,
         announced: &ResourceRecord,
         calls: &[&Call],
@@ -212,18 +262,9 @@ impl Errand<'_> {
     }
 
     async fn create(&mut self, mut record: ResourceRecord) -> Result<(), Setback> {
-        let (call, values) = (self.kind.create.clone(), self.values(&record, &record.properties));
         let (mut object, is_ours) = match self.rival(&record).await? {
             Some(rival) => (rival, false),
-            None => {
-                let object = self.call(&record, &[&call], &values).await?;
-                let mark = self.kind.mark.as_ref().map_or("", |field| object.text(field));
-                let is_ours = match mark {
-                    "" => self.played.result()["changed"] == true || self.kind.is_looked_up,
-                    mark => mark == record.mark,
-                };
-                (object, is_ours)
-            }
+            None => self.call_create(&record).await?,
         };
         if !is_ours {
             self.pass.ledger.put_resource(self.address, None);

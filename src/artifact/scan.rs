@@ -38,6 +38,8 @@ pub struct Usage {
     pub facts: bool,
     /// It may look at other hosts of the inventory.
     pub groups: bool,
+    /// Nothing rules out that it depends on which groups there are.
+    pub any_group: bool,
 }
 
 #[derive(Debug)]
@@ -191,6 +193,13 @@ fn note_variables(text: &str, usage: &mut Usage) {
     let names = text.split(|c: char| !c.is_alphanumeric() && c != '_');
     let mut names = names.filter_map(|name| name.strip_prefix("ansible_"));
     usage.facts |= hidden || names.any(is_fact) || text.contains("ansible_ssh_host_key");
+    let looks = ["groups", "group_names", "hostvars", "inventory_hostnames", "'vars'", "vars["];
+    let aims = |line: &str| {
+        line.split_once("hosts:")
+            .is_some_and(|(_, rest)| !["all", "opera"].contains(&rest.trim_matches(QUOTES)))
+    };
+    usage.any_group |=
+        hidden || looks.iter().any(|word| text.contains(word)) || text.lines().any(aims);
     usage.groups |=
         text.contains("groups[") || text.contains("groups.") || text.contains("hostvars");
 }

@@ -16,6 +16,8 @@ pub enum Intent {
     Change {
         wait: Duration,
     },
+    /// As `Change`, even if the cluster has been exported.
+    Move,
     /// As `Change`, even if the key to its secrets is lost.
     ForceDelete {
         wait: Duration,
@@ -70,12 +72,18 @@ impl Opened {
         }
         let lock = match intent {
             Intent::Read => None,
+            Intent::Move => Some(lock(&dir, Duration::ZERO)?),
             Intent::Change { wait } | Intent::ForceDelete { wait } => Some(lock(&dir, wait)?),
         };
         let mut key = key_file()?;
         key.may_lose_secrets = matches!(intent, Intent::ForceDelete { .. });
         let store = Store::open(&dir, key)?;
         let stored = store.load()?;
+        if stored.cluster.exported && !matches!(intent, Intent::Read | Intent::Move) {
+            return Err(Error::Refused(format!(
+                "`{name}` has been exported, and this copy takes no changes\nTo go on here, `clouni state import` its latest export."
+            )));
+        }
         let state = if stored.cluster.deleted { blank } else { stored.clone() };
         Ok(Self { dir, stored: Some((store, stored)), state, lock })
     }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::ArgAction;
 use console::style;
@@ -38,6 +39,33 @@ pub struct Console {
     log_level: Option<String>,
 }
 
+/// Waits on a stream that whoever started clouni left non-blocking.
+struct Patient<W>(W);
+
+impl<W: Write> Patient<W> {
+    fn retry<T>(&mut self, attempt: impl Fn(&mut W) -> io::Result<T>) -> io::Result<T> {
+        loop {
+            match attempt(&mut self.0) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    std::thread::sleep(Duration::from_millis(5))
+                }
+                result => return result,
+            }
+        }
+    }
+}
+
+impl<W: Write> Write for Patient<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.retry(|stream| stream.write(bytes))?;
+        self.flush().map(|()| written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.retry(W::flush)
+    }
+}
+
 impl Console {
     pub fn state_dir(&self) -> Result<PathBuf> {
         match &self.state_dir {
@@ -66,8 +94,7 @@ impl Console {
 
     /// A reader that has seen enough, such as `head`, is not an error.
     pub fn print(&self, data: impl Display) -> Result {
-        let mut stdout = io::stdout().lock();
-        match stdout.write_all(data.to_string().as_bytes()).and_then(|()| stdout.flush()) {
+        match Patient(io::stdout().lock()).write_all(data.to_string().as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error::Failed(format!("cannot write to stdout: {error}")))
             }

@@ -13,8 +13,14 @@ pub fn run(console: &Console) -> Result {
         let name = dir.name.to_string();
         match read(&dir) {
             Ok((cluster, _)) if cluster.deleted => {}
-            Ok((Cluster { settings, unfinished, .. }, last)) => {
-                let state = if unfinished { "unfinished" } else { "deployed" };
+            Ok((Cluster { settings, unfinished, exported, .. }, last)) => {
+                let state = if exported {
+                    "exported"
+                } else if unfinished {
+                    "unfinished"
+                } else {
+                    "deployed"
+                };
                 let (template, started) =
                     (settings.template.display().to_string(), last.map(|run| run.started));
                 entries.push(json!({"name": name, "provider": settings.provider, "state": state, "last_run": started, "template": template}));

@@ -27,6 +27,7 @@ mod reconcile;
 mod run;
 mod setup;
 mod ssh;
+mod state;
 mod status;
 mod validate;
 
@@ -81,6 +82,9 @@ enum Command {
     Import(import::Arguments),
     /// Drop a node from state, and leave it running
     Forget(forget::Arguments),
+    /// Move a cluster to another machine
+    #[command(subcommand)]
+    State(state::Command),
     /// Make a CSAR
     Package(package::Arguments),
     /// Install the Ansible runtime
@@ -114,6 +118,7 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::List => list::run(console),
         Command::Import(arguments) => import::run(arguments, console).await,
         Command::Forget(arguments) => forget::run(arguments, console),
+        Command::State(command) => state::run(command, console),
         Command::Package(arguments) => package::run(arguments, console),
         Command::Setup(arguments) => setup::run(arguments, console),
         Command::Doctor(arguments) => doctor::run(arguments, console).await,

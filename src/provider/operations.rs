@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::fields::error;
 use super::nodes::is_compute;
 use crate::address::NodeName;
-use crate::artifact::{FindError, Finder, Form, Project, Scanner, Staged};
+use crate::artifact::{FindError, Finder, Form, Project, Scanner, Staged, Usage};
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Become, Deployment, Link, Operation, OperationId, Stage};
 use crate::topology::{self, File, OperationHost, Relationship, Topology};
@@ -47,7 +47,8 @@ pub struct Lowering<'a, 'f> {
     finder: &'a mut Finder<'f>,
     scanner: Scanner,
     project: Project,
-    project_uses_facts: bool,
+    /// What the files that all operations share may use.
+    shared: Usage,
     escalations: &'a HashMap<&'a NodeName, Option<Become>>,
     has_address: &'a dyn Fn(&topology::Node) -> bool,
     diagnostics: &'a mut Diagnostics,
@@ -66,13 +67,13 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let mut scanner = Scanner::new(finder.root());
         let shared = scanner.project();
         let project = Project { root: finder.root().into(), ..Project::default() };
-        let (project_uses_facts, sequences) = (shared.facts, HashMap::new());
+        let sequences = HashMap::new();
         let mut lowering = Self {
             topology,
             finder,
             scanner,
             project,
-            project_uses_facts,
+            shared: shared.clone(),
             escalations,
             has_address,
             diagnostics,
@@ -223,11 +224,13 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     .push(bad.help("use letters, digits and `_`, and do not start with a digit"));
             }
         }
-        let (mut uses_facts, mut uses_groups) = (self.project_uses_facts, false);
+        let (mut uses_facts, mut uses_groups) = (self.shared.facts, false);
+        let mut sees_groups = self.shared.any_group;
         for path in artifacts.iter().map(|a| &a.path).chain(staged.iter().map(|file| &file.path)) {
             let usage = self.scanner.artifact(path);
             uses_facts |= usage.facts;
             uses_groups |= usage.groups;
+            sees_groups |= usage.any_group;
             self.keep(&usage);
         }
         Some(Operation {
@@ -247,10 +250,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
             escalation: None,
             uses_facts,
             uses_groups,
+            sees_groups,
         })
     }
 
-    fn keep(&mut self, usage: &crate::artifact::Usage) {
+    fn keep(&mut self, usage: &Usage) {
         // The scan may have strayed onto a file that is neither readable nor needed.
         for path in usage.files.iter().filter(|path| path.to_str().is_some()) {
             if !self.project.files.contains_key(path)

@@ -26,7 +26,10 @@ pub struct Operation {
     pub timeout_seconds: Option<u64>,
     pub escalation: Option<Become>,
     pub uses_facts: bool,
+    /// Its files read the hosts of other groups.
     pub uses_groups: bool,
+    /// Its files may, for all that can be told, depend on which groups there are.
+    pub sees_groups: bool,
 }
 
 /// Unique among a node's operations.

@@ -46,18 +46,13 @@ impl KeyFile {
         if !self.path.exists() {
             self.create().map_err(StateError::io(&self.path))?;
         }
-        let nonce = XNonce::generate();
-        let sealed = self.cipher()?.encrypt(&nonce, secret);
-        Ok([&nonce[..], &sealed.expect("a value is shorter than the cipher's limit")].concat())
+        Ok(encrypt(self.cipher()?, secret))
     }
 
     /// `None` for a secret that is lost, and may be.
     pub(super) fn decrypt(&self, sealed: &[u8]) -> Result<Option<Vec<u8>>, StateError> {
         let opened = self.cipher().and_then(|cipher| {
-            let parts = sealed.split_first_chunk::<NONCE_BYTES>();
-            let opened =
-                parts.and_then(|(nonce, rest)| cipher.decrypt(&XNonce::from(*nonce), rest).ok());
-            opened.ok_or_else(|| self.problem("does not open"))
+            decrypt(cipher, sealed).ok_or_else(|| self.problem("does not open"))
         });
         if self.may_lose_secrets { Ok(opened.ok()) } else { opened.map(Some) }
     }
@@ -94,6 +89,18 @@ impl KeyFile {
     fn problem(&self, problem: &'static str) -> StateError {
         StateError::Key { path: self.path.clone(), problem }
     }
+}
+
+/// A fresh nonce, and then the ciphertext.
+pub(super) fn encrypt(cipher: &XChaCha20Poly1305, secret: &[u8]) -> Vec<u8> {
+    let nonce = XNonce::generate();
+    let sealed = cipher.encrypt(&nonce, secret).expect("state is smaller than the cipher's limit");
+    [&nonce[..], &sealed].concat()
+}
+
+pub(super) fn decrypt(cipher: &XChaCha20Poly1305, sealed: &[u8]) -> Option<Vec<u8>> {
+    let (nonce, rest) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+    cipher.decrypt(&XNonce::from(*nonce), rest).ok()
 }
 
 type Rewrite<'a> = &'a dyn Fn(&Json) -> Result<Json, StateError>;

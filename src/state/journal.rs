@@ -75,6 +75,12 @@ impl Store {
         runs
     }
 
+    pub(super) fn clear_history(&self) -> Result<(), StateError> {
+        _ = fs::remove_dir_all(self.dir.runs());
+        self.begin()?;
+        self.sql(|db| db.execute_batch("DELETE FROM runs; DELETE FROM steps"))
+    }
+
     pub fn prune_logs(&self) -> Result<(), StateError> {
         for run in self.logged_runs().into_iter().rev().skip(LOGGED_RUNS) {
             self.begin()?;

@@ -9,6 +9,7 @@ mod rename;
 mod saved;
 mod settings;
 mod store;
+mod transfer;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ pub use lock::Lock;
 pub use records::*;
 pub use settings::{SecretSource, Settings};
 pub use store::{State, Store};
+pub use transfer::Transfer;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StateError {

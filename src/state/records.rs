@@ -29,12 +29,23 @@ pub struct Cluster {
     pub unfinished: bool,
     /// `delete` has removed everything. Only the history is left.
     pub deleted: bool,
+    /// It has moved to another machine, and this copy takes no changes.
+    pub exported: bool,
 }
 
 impl Cluster {
     pub fn new(settings: Settings) -> Self {
         let (id, released, dormant) = (super::unique_id(), BTreeSet::new(), BTreeSet::new());
-        Self { id, settings, account: None, released, dormant, unfinished: false, deleted: false }
+        Self {
+            id,
+            settings,
+            account: None,
+            released,
+            dormant,
+            unfinished: false,
+            deleted: false,
+            exported: false,
+        }
     }
 
     pub fn mark_prefix(&self) -> String {

@@ -184,3 +184,23 @@ fn a_packaged_csar_deploys_and_deletes_without_its_source() {
     project.remove("../app.csar");
     assert_eq!(project.delete(), ["app create", "app delete"]);
 }
+
+#[test]
+fn in_a_large_cluster_operations_still_see_their_groups_and_variables() {
+    let project = Project::new();
+    project.write("group_vars/idle7.yml", "colour: blue");
+    project.write("colour.yml", "- copy: {content: '{{ colour }}', dest: '$PROJECT/colour'}");
+    project.write(
+        "count.yml",
+        "- copy: {content: '{{ group_names | length }}', dest: '$PROJECT/count'}",
+    );
+    let idle = (0..30)
+        .map(|n| format!("idle{n}: {{type: SoftwareComponent, requirements: [host: machine]}}\n"));
+    let operations = "interfaces: {Standard: {create: colour.yml, configure: count.yml}}";
+    project.nodes(&format!(
+        "{}app: {{type: SoftwareComponent, requirements: [host: machine], {operations}}}",
+        String::from_iter(idle)
+    ));
+    project.deploy("");
+    assert_eq!([project.read("colour"), project.read("count")], ["blue", "33"]);
+}

@@ -24,7 +24,7 @@ fn with_port(server: &str, code: &str) {
     sdk(&format!("port = next(cloud.network.ports(device_id='{server}'))\n{code}"));
 }
 
-const OPENSTACK: Cloud = Cloud {
+pub const OPENSTACK: Cloud = Cloud {
     provider: "openstack",
     reserve,
     server_kind: "server",

@@ -53,3 +53,61 @@ fn damaged_state_is_an_error_and_its_backup_restores_it() {
     fs::copy(project.state("state.db.backup"), &file).unwrap();
     assert_eq!(project.delete(), ["app delete"]);
 }
+
+#[test]
+fn an_exported_cluster_moves_with_its_secrets_and_files_and_the_old_copy_refuses() {
+    let here = Project::new().with_env("CLOUNI_PASSPHRASE", "open sesame");
+    here.topology("inputs: {db_password: {type: string}}\nnode_templates: {app: {type: Noted, properties: {port: {get_input: db_password}}}}");
+    here.deploy("-i db_password=hunter22");
+    here.run("state export -c test -o moved");
+    let moved = here.path("moved");
+    assert!(!String::from_utf8_lossy(&fs::read(&moved).unwrap()).contains("Noted"));
+    for line in ["deploy -c test", "delete -c test", "reconcile -c test"] {
+        here.exits(4, line).says(&["exported"]);
+    }
+    here.run("status -c test");
+    here.remove("note.yml");
+
+    let there = Project::new();
+    let import = format!("state import '{}' --passphrase-file passphrase", moved.display());
+    there.write("passphrase", "open barley");
+    there.exits(2, &import).says(&["passphrase is wrong"]);
+    there.write("passphrase", "open sesame");
+    there.run(&import);
+    there.exits(4, &import).says(&["here already"]);
+    assert_eq!(there.delete(), ["app stop hunter22", "app delete"]);
+    there.run("history -c test").says(&["deploy", "state import", "delete"]);
+
+    here.run("state import moved");
+    assert_eq!(here.delete(), ["app stop hunter22", "app delete"]);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_full_or_read_only_disk_is_an_error_before_any_change() {
+    let project = Project::new();
+    project.nodes("app: {type: Brief}");
+    let clouni = format!("'{}' --state-dir disk", env!("CARGO_BIN_EXE_clouni"));
+    project.write(
+        "disk.sh",
+        &format!(
+            "
+            mkdir disk; mount -t tmpfs -o size=1m none disk
+            {clouni} deploy -t template.yaml -c test
+            rm journal
+            cat /dev/zero > disk/filler || true
+            {clouni} delete -c test || echo full=$?
+            rm disk/filler; mount -o remount,ro disk
+            {clouni} delete -c test || echo read-only=$?
+            test ! -e journal
+            mount -o remount,rw disk
+            {clouni} delete -c test"
+        ),
+    );
+    project.shell("unshare --mount sh -e disk.sh").says(&[
+        "full=1",
+        "read-only=1",
+        "Read-only file system",
+    ]);
+    assert_eq!(project.journal(), ["app delete"]);
+}
