@@ -4,6 +4,7 @@ mod activity;
 mod evaluate;
 mod function;
 mod inputs;
+mod lookup;
 mod model;
 mod node;
 mod operation;
