@@ -31,7 +31,7 @@ pub struct Host {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
     pub hosts: indexmap::IndexMap<String, Host>,
-    pub groups: BTreeMap<String, Vec<String>>,
+    pub groups: BTreeMap<String, indexmap::IndexSet<String>>,
 }
 
 impl Host {

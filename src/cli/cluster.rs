@@ -163,7 +163,8 @@ pub fn expand(deployment: &Deployment, selectors: &[Selector]) -> Result<Vec<Sel
     let mut expanded = Vec::new();
     for selector in selectors {
         let is_outer = selector.key.is_none() && !deployment.nodes.contains_key(&selector.node);
-        let inner = deployment.nodes.keys().filter(|node| is_outer && node.is_within(&selector.node));
+        let inner =
+            deployment.nodes.keys().filter(|node| is_outer && node.is_within(&selector.node));
         let before = expanded.len();
         expanded.extend(inner.map(|node| Selector { node: node.clone(), key: None }));
         if expanded.len() == before {

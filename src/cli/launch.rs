@@ -34,6 +34,11 @@ pub fn launch(
     if std::env::var_os("ANSIBLE_CONFIG").is_none() && config.is_absolute() && config.is_file() {
         environment.push(("ANSIBLE_CONFIG".into(), config.display().to_string()));
     }
+    // A node such as `my-server` is a group, and Ansible would warn of its `-` in every log.
+    const GROUP_NAMES: &str = "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS";
+    if std::env::var_os(GROUP_NAMES).is_none() {
+        environment.push((GROUP_NAMES.into(), "ignore".into()));
+    }
     let variable = provider.and_then(Provider::cloud_variable).map(String::from);
     environment.extend(variable.zip(settings.cloud.clone()));
     // Ansible runs in other folders than the caller's.

@@ -151,11 +151,6 @@ impl Compiled {
                 wanted.project.files.entry(path.clone()).or_insert_with(|| digest.clone());
             }
         }
-        Ok(Request {
-            scope,
-            replace,
-            reconfigure,
-            ..Request::default()
-        })
+        Ok(Request { scope, replace, reconfigure, ..Request::default() })
     }
 }

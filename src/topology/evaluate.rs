@@ -13,15 +13,13 @@ use super::inputs::GivenInputs;
 use super::operation::Requests;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::tosca::graph::{Graph, Link, Owner};
-use crate::tosca::report::Report;
+use crate::tosca::report::{Report, cycle_error};
 use crate::tosca::service::AttributeSource;
 use crate::tosca::term::Term;
 use crate::tosca::types::{ANY, Origin, Property};
 use crate::tosca::typing::{Place, VALUE_BYTES, secret, typed, typed_member};
 use crate::value::{Expr, Value};
 use crate::yaml::MAX_DEPTH;
-
-const MAX_CYCLE_MEMBERS: usize = 20;
 
 /// A value that others may refer to. Inputs and outputs belong to a scope.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -393,20 +391,6 @@ impl<'t, 'g> Evaluator<'t, 'g> {
 
 pub fn is_null(value: &Expr) -> bool {
     matches!(value, Expr::Literal(Value::Null))
-}
-
-/// An error that lists values which each need the next.
-pub fn cycle_error<'s>(
-    members: impl Iterator<Item = (String, &'s Span)>,
-    count: usize,
-) -> Diagnostic {
-    let (mut names, spans): (Vec<String>, Vec<&Span>) = members.take(MAX_CYCLE_MEMBERS).unzip();
-    if count > MAX_CYCLE_MEMBERS {
-        names.push(format!("and {} more", count - MAX_CYCLE_MEMBERS));
-    }
-    let error =
-        Diagnostic::error(format!("values refer to each other in a cycle: {}", names.join(", ")));
-    spans.into_iter().fold(error, |error, span| error.label(span, "part of the cycle"))
 }
 
 /// The memory that a copy takes, and the depth.

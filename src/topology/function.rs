@@ -247,6 +247,14 @@ impl<'t> Evaluator<'t, '_> {
                 Some(Expr::from(if is_named { &*entity.name } else { &**edge.name }))
             }
             (_, "tosca_name") => Some(Expr::from(&*entity.name)),
+            // The form is xOpera's.
+            (Owner::Relationship(node, at), "tosca_id") => {
+                let target = self.graph.innermost(self.graph.nodes[node].edges[at].link?).node;
+                let ids = [node, target].map(|end| self.reference(Owner::Node(end), "tosca_id"));
+                let ids = ids.into_iter().map(|id| id.map(Expr::Attribute));
+                let list = Expr::List(ids.collect::<Option<_>>()?);
+                Some(Expr::Join { list: list.into(), delimiter: Expr::from("--").into() })
+            }
             (Owner::Capability(node, _), "ip_address")
                 if types.is(entity.type_id, "tosca.capabilities.Endpoint") =>
             {

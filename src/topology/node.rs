@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::evaluate::{Evaluator, Slot, cycle_error, is_null};
+use super::evaluate::{Evaluator, Slot, is_null};
 use super::model::{Attribute, Capability, Field, Fields, Lineage, Node, Relationship, Topology};
 use crate::diagnostic::Diagnostic;
 use crate::tosca::graph::{Owner, cycles};
 use crate::tosca::path::Member;
+use crate::tosca::report::cycle_error;
 use crate::tosca::types::{Entity, Origin, Property, names};
 use crate::value::{Expr, Value};
 

@@ -162,3 +162,19 @@ pub fn quoted_list(names: &[impl std::fmt::Display]) -> String {
         more => format!("{} and {more} more", quoted.join(", ")),
     }
 }
+
+/// An error that lists values which each need the next.
+pub fn cycle_error<'s>(
+    members: impl Iterator<Item = (String, &'s Span)>,
+    count: usize,
+) -> Diagnostic {
+    const MAX_CYCLE_MEMBERS: usize = 20;
+    let (mut names, spans): (Vec<String>, Vec<&Span>) = members.take(MAX_CYCLE_MEMBERS).unzip();
+    if count > MAX_CYCLE_MEMBERS {
+        names.push(format!("and {} more", count - MAX_CYCLE_MEMBERS));
+    }
+    let error =
+        Diagnostic::error(format!("values refer to each other in a cycle: {}", names.join(", ")));
+    spans.into_iter().fold(error, |error, span| error.label(span, "part of the cycle"))
+}
+

@@ -68,7 +68,11 @@ pub fn typed_member<'t>(
     let is_secret = context.types().is_secret(name, definition);
     // A credential in the wrong shape is still not to be shown.
     let is_hidden = place.secret || context.types().holds_secret(name, definition);
-    let place = Place { secret: is_hidden, keeps_type: place.keeps_type, ..place.inner(&definition.schema) };
+    let place = Place {
+        secret: is_hidden,
+        keeps_type: place.keeps_type,
+        ..place.inner(&definition.schema)
+    };
     let value = typed(context, term, place)?;
     // A name alone makes only text secret: `use_token: true` is a switch.
     let is_switch =

@@ -200,7 +200,7 @@ impl Builder {
             ErrorKind::TabNotAllowed
             | ErrorKind::TabInBlockIndentation
             | ErrorKind::TabInIndentation => diagnostic.help("indent with spaces, not tabs"),
-            _ => diagnostic,
+            _ => Diagnostic { help: paste_mistake(&self.source.text), ..diagnostic },
         }
     }
 
@@ -220,6 +220,17 @@ impl Builder {
         span.range.end = span.range.start + line.trim_end().len();
         span
     }
+}
+
+/// What copying from a web page leaves behind. Reading stops some lines after either.
+fn paste_mistake(text: &str) -> Option<String> {
+    text.lines().zip(1..).find_map(|(line, number)| {
+        if line.starts_with("```") {
+            return Some(format!("line {number} is a Markdown fence: remove it"));
+        }
+        let is_misplaced = line.contains(":\u{a0}") || line.starts_with('\u{a0}');
+        is_misplaced.then(|| format!("line {number} has a no-break space: type a plain one"))
+    })
 }
 
 fn too_deep(span: &Span) -> Diagnostic {

@@ -1,11 +1,8 @@
 //! A first deploy and a delete, with their failures, under both runners.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::json;
 
-use crate::support::{NOTHING, Project, repository, sorted};
+use crate::support::{NOTHING, Project, front_page, repository, sorted};
 
 under_both_runners!(
     operations_follow_requirements_and_delete_reverses_them,
@@ -209,11 +206,7 @@ fn the_local_example_answers_at_its_url_and_leaves_nothing() {
         template.display()
     ));
     let url = project.run("outputs -c test url").stdout;
-    let address = url.trim().trim_start_matches("http://").trim_end_matches('/');
-    let mut page = String::new();
-    let mut connection = TcpStream::connect(address).unwrap();
-    connection.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
-    connection.read_to_string(&mut page).unwrap();
+    let page = front_page(&url).unwrap();
     assert!(
         page.contains("<h1>Good &lt;day&gt;</h1>") && page.contains("visit number 1"),
         "{page}"
@@ -221,6 +214,6 @@ fn the_local_example_answers_at_its_url_and_leaves_nothing() {
     project.run("status -c test --check --exit-code");
 
     project.delete();
-    assert!(TcpStream::connect(address).is_err());
+    assert!(front_page(&url).is_err());
     assert!(!project.home().join("clouni-example").exists());
 }

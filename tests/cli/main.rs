@@ -18,4 +18,7 @@ mod removal;
 mod secrets;
 mod signals;
 mod state;
+mod substitution;
+mod templates;
 mod workflows;
+mod xopera;

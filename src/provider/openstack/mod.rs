@@ -59,8 +59,9 @@ pub fn place(
         Err(failure) => diagnostics.push(*failure),
     }
     lowered.resources = placement.resources;
-    lowered.aliases =
-        ["public", "private"].map(|side| format!("{}_server_{side}_address", node.name)).into();
+    lowered
+        .aliases
+        .extend(["public", "private"].map(|side| format!("{}_server_{side}_address", node.name)));
 }
 
 /// Two resources of one kind and name would be taken for each other.

@@ -1,16 +1,28 @@
 //! Checks that each function names something that exists, and that its result can fit.
 
+use indexmap::IndexSet;
+
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::tosca::graph::{Owner, cycles};
 use crate::tosca::path::{Member, part_schema};
 use crate::tosca::primitive::Primitive;
-use crate::tosca::report::Report;
+use crate::tosca::report::{Report, cycle_error};
 use crate::tosca::term::{Call, Path, Term};
 use crate::tosca::text;
-use crate::tosca::types::{Schema, Types, names};
+use crate::tosca::types::{Key, Schema, Types, names};
 use crate::tosca::typing::{Context, Place};
 use crate::value::{Expr, Value};
 use crate::yaml::Name;
+
+/// Which properties read which, by `get_property`.
+#[derive(Default)]
+pub(super) struct PropertyReads {
+    /// The property of the checker's site whose value is being checked.
+    pub reader: Option<Key>,
+    properties: IndexSet<(Owner, Key)>,
+    edges: Vec<(usize, usize)>,
+}
 
 impl<'t> Context<'t> for Checker<'t, '_> {
     fn types(&self) -> &'t Types {
@@ -82,7 +94,26 @@ impl<'t> Checker<'t, '_> {
             let error = Diagnostic::error(message).label(&path.entity.span, "a policy or a type");
             self.report.departure(error);
         }
+        if let (Member::Property, Some(reader)) = (member, self.reads.reader.clone()) {
+            let ends = [(self.site, reader), (found.owner, found.name.clone())];
+            let [from, to] = ends.map(|end| self.reads.properties.insert_full(end).0);
+            self.reads.edges.push((from, to));
+        }
         self.nested(&found.definition.schema, found.rest)
+    }
+
+    /// A deploy meets these as it evaluates, so they are reported for validation alone.
+    pub(super) fn check_property_cycles(&mut self) {
+        let PropertyReads { properties, edges, .. } = std::mem::take(&mut self.reads);
+        let graph = self.graph;
+        for cycle in cycles(properties.len(), edges) {
+            let members = cycle.iter().filter_map(|&at| {
+                let (owner, name) = &properties[at];
+                let value = graph.entity(*owner)?.members.properties.get(name)?.value.as_ref()?;
+                Some((format!("property `{name}` of {}", graph.describe(*owner)), &value.span))
+            });
+            self.report.departure(cycle_error(members, cycle.len()));
+        }
     }
 
     /// The type of the part of a value that `steps` select.

@@ -4,6 +4,7 @@ mod function;
 mod requirement;
 mod workflow;
 
+use self::function::PropertyReads;
 use super::grammar::{DefaultValue, Definitions};
 use super::graph::{Graph, Owner};
 use super::path::{Member, Miss};
@@ -27,7 +28,8 @@ pub fn check(definitions: &Definitions, report: &mut Report) {
     for service in std::iter::once(service).chain(substitutes) {
         let graph = Graph::new(types, service);
         let site = Owner::Service(0);
-        Checker { graph: &graph, service, report, site, workflow_inputs: None }.check_service();
+        let reads = PropertyReads::default();
+        Checker { graph: &graph, service, report, site, workflow_inputs: None, reads }.check_service();
     }
 }
 
@@ -59,6 +61,7 @@ struct Checker<'t, 'c> {
     /// Whose values are being checked.
     site: Owner,
     workflow_inputs: Option<&'t Properties>,
+    reads: PropertyReads,
 }
 
 impl<'t> Checker<'t, '_> {
@@ -89,6 +92,7 @@ impl<'t> Checker<'t, '_> {
         (0..service.groups.len()).for_each(|group| self.check_entity(Owner::Group(0, group)));
         (0..service.policies.len()).for_each(|policy| self.check_entity(Owner::Policy(0, policy)));
         self.check_capability_counts();
+        self.check_property_cycles();
         self.graph.cycle_errors().into_iter().for_each(|error| self.report.push(error));
         self.check_workflows();
         self.check_triggers();
@@ -131,7 +135,10 @@ impl<'t> Checker<'t, '_> {
                 let subject = format!("{noun} `{}` of {owner}", name.escape_debug());
                 let mut place = Place::new(&subject, &ANY);
                 place.is_advisory = self.site.is_only_data();
+                let own = self.graph.entity(self.site).map(|entity| &entity.members.properties);
+                self.reads.reader = own.filter(|own| std::ptr::eq(*own, values)).map(|_| name.clone());
                 typed_member(self, value, name, definition, place);
+                self.reads.reader = None;
             }
         }
     }

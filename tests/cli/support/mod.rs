@@ -291,6 +291,15 @@ pub fn is_alive(pid: &str) -> bool {
     state.first().is_some_and(|state| *state != b'Z')
 }
 
+/// The reply to `GET /`, with its headers.
+pub fn front_page(url: &str) -> std::io::Result<String> {
+    use std::io::Write;
+    let address = url.trim().trim_start_matches("http://").trim_end_matches('/');
+    let mut connection = std::net::TcpStream::connect(address)?;
+    connection.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
+    std::io::read_to_string(connection)
+}
+
 pub fn repository(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
 }
