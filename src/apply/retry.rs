@@ -8,12 +8,13 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Modules report only text. These are the SDKs' words, each with how often it is tried again.
 /// A request that timed out is not among them: the cloud may still be working on it.
-const PASSING: [(&str, u32); 13] = [
+const PASSING: [(&str, u32); 14] = [
     ("Connection refused", 2),
     ("Could not connect to the endpoint", 2),
     ("Connection aborted", 5),
     ("Connection reset", 5),
     ("Connection was closed", 5),
+    ("closed connection without response", 5),
     ("Too Many Requests", 6),
     ("RequestLimitExceeded", 6),
     ("Internal Server Error", 3),
