@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::document::Yaml;
@@ -31,7 +32,7 @@ pub struct Host {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
     pub hosts: indexmap::IndexMap<String, Host>,
-    pub groups: BTreeMap<String, indexmap::IndexSet<String>>,
+    pub groups: BTreeMap<String, IndexSet<String>>,
 }
 
 impl Host {

@@ -177,4 +177,3 @@ pub fn cycle_error<'s>(
         Diagnostic::error(format!("values refer to each other in a cycle: {}", names.join(", ")));
     spans.into_iter().fold(error, |error, span| error.label(span, "part of the cycle"))
 }
-

@@ -210,15 +210,19 @@ fn a_result_must_meet_the_constraints_of_its_place() {
 #[test]
 fn a_cycle_of_values_lists_its_members() {
     for (function, noun) in [("get_property", "property"), ("get_attribute", "attribute")] {
-        Project::new(&format!(
+        let project = Project::new(&format!(
             "topology_template:
   node_templates:
     reader: {{ type: Database, properties: {{ name: {{ {function}: [ a, name ] }} }} }}
     a: {{ type: Database, properties: {{ name: {{ concat: [ x, {function}: [ b, name ] ] }} }} }}
     b: {{ type: Database, properties: {{ name: {{ {function}: [ a, name ] }} }} }}"
-        ))
-        .assert_unbuildable(&format!(
-            "cycle: {noun} `name` of node `a`, {noun} `name` of node `b`;"
         ));
+        let cycle = format!("cycle: {noun} `name` of node `a`, {noun} `name` of node `b`;");
+        if noun == "attribute" {
+            project.assert_unbuildable(&cycle);
+        } else {
+            project.assert_invalid(&cycle);
+            crate::project::assert_findings(&project.build_with(&Default::default()).1, &[&cycle]);
+        }
     }
 }

@@ -29,7 +29,8 @@ pub fn check(definitions: &Definitions, report: &mut Report) {
         let graph = Graph::new(types, service);
         let site = Owner::Service(0);
         let reads = PropertyReads::default();
-        Checker { graph: &graph, service, report, site, workflow_inputs: None, reads }.check_service();
+        Checker { graph: &graph, service, report, site, workflow_inputs: None, reads }
+            .check_service();
     }
 }
 
@@ -136,7 +137,8 @@ impl<'t> Checker<'t, '_> {
                 let mut place = Place::new(&subject, &ANY);
                 place.is_advisory = self.site.is_only_data();
                 let own = self.graph.entity(self.site).map(|entity| &entity.members.properties);
-                self.reads.reader = own.filter(|own| std::ptr::eq(*own, values)).map(|_| name.clone());
+                self.reads.reader =
+                    own.filter(|own| std::ptr::eq(*own, values)).map(|_| name.clone());
                 typed_member(self, value, name, definition, place);
                 self.reads.reader = None;
             }
