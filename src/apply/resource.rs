@@ -12,7 +12,7 @@ use crate::address::ResourceAddr;
 use crate::ansible::{Playbook, Sources};
 use crate::event::{Failure, Outcome};
 use crate::plan::{ResourceVerdict, different_keys};
-use crate::resource::{Call, Kind, Object, Resource};
+use crate::resource::{self, Call, Kind, Object, Resource};
 use crate::state::{Phase, ResourceRecord};
 use crate::value::{EvalError, Map, Value};
 
@@ -100,7 +100,7 @@ impl<'a> Pass<'a> {
                 self.ledger.put_resource(address, record.map(renoted));
                 return Ok(());
             }
-            (ResourceVerdict::Await, Some(record)) => errand.await_ready(record).await,
+            (ResourceVerdict::Await, Some(record)) => errand.await_ready(renoted(record)).await,
             (ResourceVerdict::Update(_), Some(record)) => {
                 errand.update(renoted(record), properties).await
             }
@@ -277,8 +277,15 @@ impl Errand<'_> {
         let before = self.pass.ledger.records().resources[self.address].clone();
         self.call(&before, &Vec::from_iter(updates.map(|update| &update.call)), &values).await?;
         record.properties = properties;
+        if self.kind.must_stay_ready() {
+            record.phase = Phase::Pending(String::new());
+        }
         self.put(&record);
-        if record.was_ready { Ok(()) } else { self.await_ready(record).await }
+        if record.was_ready && !self.kind.must_stay_ready() {
+            Ok(())
+        } else {
+            self.await_ready(record).await
+        }
     }
 
     async fn await_ready(&mut self, mut record: ResourceRecord) -> Result<(), Setback> {
@@ -294,7 +301,13 @@ impl Errand<'_> {
                 Phase::Gone => return Err(failed("it vanished while it was being made")),
                 _ => return Ok(()),
             }
-            match self.look(&record, &mut wait).await? {
+            let looked = self.look(&record, &mut wait).await;
+            if let (Err(Setback::Stopped), Phase::Pending(status)) = (&looked, &record.phase)
+                && !status.is_empty()
+            {
+                self.pass.session.warn(&format!("`{}` is not ready: {status}", self.address));
+            }
+            match looked? {
                 Some(object) => record.observe(&self.kind, &object),
                 None => record.phase = Phase::Gone,
             }
@@ -312,7 +325,8 @@ impl Errand<'_> {
         }
         if record.exists() {
             let (kind, values) = (self.kind.clone(), self.values(&record, &record.properties));
-            let calls = Vec::from_iter([&kind.delete].into_iter().chain(&kind.sweep));
+            let calls =
+                Vec::from_iter(kind.before_delete.iter().chain([&kind.delete]).chain(&kind.sweep));
             let deleting = ResourceRecord { phase: Phase::Deleting, ..record.clone() };
             let called = self.call(&deleting, &calls, &values).await;
             if let Err(Setback::Failed(_)) = called {
@@ -320,7 +334,9 @@ impl Errand<'_> {
             }
             called?;
             self.step.progress("waiting for the cloud");
-            while self.kind.readiness.is_some() && self.look(&record, &mut wait).await?.is_some() {}
+            while self.kind.readiness.is_some() && self.look(&deleting, &mut wait).await?.is_some()
+            {
+            }
         }
         self.pass.ledger.put_resource(self.address, None);
         Ok(())
@@ -332,9 +348,16 @@ impl Errand<'_> {
         wait: &mut Wait,
     ) -> Result<Option<Object>, Setback> {
         let waited = wait.0.get_or_insert_with(Instant::now).elapsed();
-        if waited > READY_TIMEOUT {
-            let minutes = READY_TIMEOUT.as_secs() / 60;
-            return Err(failed(format!("the cloud did not finish within {minutes} minutes")));
+        let own =
+            record.notes.get(resource::READY_TIMEOUT).and_then(|note| note.to_json().as_u64());
+        let (limit, status) = match &record.phase {
+            Phase::Pending(status) => (own.map(Duration::from_secs), format!(": {status}")),
+            _ => Default::default(),
+        };
+        let limit = limit.unwrap_or(READY_TIMEOUT);
+        if waited > limit {
+            let seconds = limit.as_secs();
+            return Err(failed(format!("the cloud did not finish within {seconds} s{status}")));
         }
         let pause = (waited / 5).clamp(SHORTEST_PAUSE, Duration::from_secs(3));
         self.find(|object| record.is(&self.kind, object), pause).await

@@ -107,6 +107,8 @@ fn runtime() -> Vec<Finding> {
         ("ansible-core", found.ansible_core),
         ("openstack.cloud", found.openstack_cloud),
         ("openstacksdk", found.openstacksdk),
+        ("kubernetes.core", found.kubernetes_core),
+        ("kubernetes SDK", found.kubernetes),
     ];
     let missing = || {
         Error::Failed("does not import: install it in the runtime, or unset CLOUNI_RUNTIME and run `clouni setup`".into())

@@ -37,15 +37,21 @@ pub fn launch(
     let variable = provider.and_then(Provider::cloud_variable).map(String::from);
     environment.extend(variable.zip(settings.cloud.clone()));
     // Ansible runs in other folders than the caller's.
-    for name in ["ANSIBLE_CONFIG", "OS_CLIENT_CONFIG_FILE", "OS_CACERT"] {
+    for name in ["ANSIBLE_CONFIG", "OS_CLIENT_CONFIG_FILE", "OS_CACERT", "K8S_AUTH_KUBECONFIG"] {
         let relative = std::env::var(name).ok().filter(|path| Path::new(path).is_relative());
         let absolute = relative.and_then(|path| Path::new(&path).canonicalize().ok());
         environment.extend(absolute.map(|path| (name.into(), path.display().to_string())));
     }
+    if let Some(files) = std::env::var_os("KUBECONFIG") {
+        let files = std::env::split_paths(&files).flat_map(std::path::absolute);
+        let files = std::env::join_paths(files).unwrap_or_default();
+        environment.push(("KUBECONFIG".into(), files.to_string_lossy().into()));
+    }
     let verbosity =
         (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
-    let preload = provider.map(|provider| provider.name().into());
+    let preload =
+        provider.filter(|provider| provider.makes_servers()).map(|provider| provider.name().into());
     Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
 }
 

@@ -94,8 +94,7 @@ impl Compiled {
         let listings = match remembered {
             Some(listings) => listings,
             None => {
-                let lookups = self.opened.provider()?.lookups(&self.topology);
-                survey::survey(&self.session, &mut self.opened, Extent::Everything(&lookups))
+                survey::survey(&self.session, &mut self.opened, Extent::Everything(&self.topology))
                     .await?
             }
         };
@@ -108,7 +107,7 @@ impl Compiled {
 
     fn public_key(&self) -> Result<Value> {
         let Opened { dir, lock, .. } = &self.opened;
-        if !self.opened.provider()?.is_cloud() {
+        if !self.opened.provider()?.makes_servers() {
             return Ok(Value::Null);
         }
         let settings = self.opened.settings();

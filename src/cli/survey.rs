@@ -8,17 +8,18 @@ use crate::plan::{refresh, strays};
 use crate::provider::Catalog;
 use crate::resource::{Listing, Listings};
 use crate::state::write_private;
+use crate::topology::Topology;
 use crate::value::{Map, Value};
 
 /// What the cloud is asked for.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Extent<'a> {
     /// Nothing but the account.
     Account,
     /// The kinds that the cluster has resources of.
     Recorded,
     /// All that a provider chooses from, too, and what one template calls for beyond that.
-    Everything(&'a [Listing]),
+    Everything(&'a Topology),
 }
 
 /// Gives the state the provider's present definitions of its kinds.
@@ -33,21 +34,25 @@ pub async fn survey(
     opened: &mut Opened,
     extent: Extent<'_>,
 ) -> Result<Listings> {
-    let catalog = catalog(opened)?;
-    let state = &mut opened.state;
+    let (provider, mut catalog) = (opened.provider()?, catalog(opened)?);
+    let nothing = Topology::default();
+    let topology = if let Extent::Everything(topology) = extent { topology } else { &nothing };
+    let (state, lookups) = (&mut opened.state, provider.lookups(topology));
+    provider.aim(&mut catalog.kinds, state, topology);
+    state.records.kinds.append(&mut catalog.kinds);
     let kinds = &state.records.kinds;
     let recorded = state.records.resources.values().map(|record| &record.kind);
     let recorded = recorded.chain(state.deployment.resources().map(|resource| &resource.kind));
     let wanted: Vec<&Listing> = match extent {
         Extent::Account => Vec::new(),
         Extent::Recorded => recorded.map(|kind| &kinds[kind].list).collect(),
-        Extent::Everything(lookups) => {
+        Extent::Everything(_) => {
             let usual = kinds.values().filter(|kind| !kind.is_optional);
             let used = usual.chain(recorded.map(|kind| &kinds[kind]));
-            used.map(|kind| &kind.list).chain(&catalog.facts).chain(lookups).collect()
+            lookups.iter().chain(&catalog.facts).chain(used.map(|kind| &kind.list)).collect()
         }
     };
-    if catalog.account.is_none() || (wanted.is_empty() && extent == Extent::Recorded) {
+    if catalog.account.is_none() || (wanted.is_empty() && matches!(extent, Extent::Recorded)) {
         return Ok(Listings::new());
     }
     if let Some(note) = session.runner()?.ready().await? {

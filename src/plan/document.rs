@@ -53,7 +53,8 @@ fn is_same_amount(sent: &Value, found: &Value) -> bool {
         let text = value.text()?;
         let number = text.trim_end_matches(char::is_alphabetic);
         let unit = &text[number.len()..];
-        let power = |units: [&str; 5]| units.iter().position(|u| *u == unit).map(|at| at as i32 + 1);
+        let power =
+            |units: [&str; 5]| units.iter().position(|u| *u == unit).map(|at| at as i32 + 1);
         let factor = match unit {
             "" => 1.0,
             "m" => 1e-3,
@@ -77,7 +78,9 @@ pub fn differences(path: &str, old: Option<&Value>, new: Option<&Value>) -> Vec<
             .collect(),
         (Some(Value::List(old)), Some(Value::List(new))) if old.len() == new.len() => {
             let pairs = old.iter().zip(new).enumerate().filter(|(_, (old, new))| old != new);
-            pairs.flat_map(|(at, (old, new))| differences(&below(&at), Some(old), Some(new))).collect()
+            pairs
+                .flat_map(|(at, (old, new))| differences(&below(&at), Some(old), Some(new)))
+                .collect()
         }
         _ => vec![Reason::Value {
             subject: format!("`{}`", path.trim_start_matches('.')),

@@ -237,6 +237,10 @@ impl Judge<'_> {
         for name in different_keys(&record.properties, properties).filter(is_known) {
             in_place &= kind.updates_in_place(name);
             let (old, new) = (record.properties.get(name).cloned(), properties.get(name).cloned());
+            if kind.document.as_ref() == Some(name) {
+                reasons.extend(super::document::differences("", old.as_ref(), new.as_ref()));
+                continue;
+            }
             // A provider's note of the same name says the same in words that people know.
             let (old, new) = match (record.notes.get(name), resource.notes.get(name)) {
                 (Some(old), Some(new)) if old != new => (Some(old.clone()), Some(new.clone())),
@@ -249,6 +253,9 @@ impl Judge<'_> {
         }
         match (reasons.is_empty(), in_place) {
             (true, _) if !record.was_ready => ResourceVerdict::Await,
+            (true, _) if kind.must_stay_ready() && record.phase != Phase::Ready => {
+                ResourceVerdict::Await
+            }
             (true, _) => ResourceVerdict::Keep,
             (false, true) => ResourceVerdict::Update(reasons),
             (false, false) => ResourceVerdict::Replace(reasons),

@@ -1,6 +1,7 @@
 //! From what is wanted and what is recorded to what must be done. Nothing here has an effect.
 
 mod change;
+mod document;
 mod graph;
 mod judge;
 mod planner;

@@ -24,7 +24,10 @@ pub fn refresh(records: &mut Records, listings: &Listings) {
                 record.observe(kind, object);
                 for (name, path) in &kind.observed {
                     if let Some(property) = record.properties.get_mut(name) {
-                        *property = observed(property, object.value(path));
+                        *property = match kind.document.as_ref() == Some(name) {
+                            true => super::document::project(property, &object.value(path)),
+                            false => observed(property, object.value(path)),
+                        };
                     }
                 }
             }

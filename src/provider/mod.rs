@@ -3,6 +3,7 @@
 
 mod fields;
 mod hosts;
+mod kubernetes;
 mod metadata;
 mod nodes;
 mod openstack;
@@ -31,6 +32,7 @@ pub enum Provider {
     #[default]
     Hosts,
     OpenStack,
+    Kubernetes,
 }
 
 /// All that is data about a cloud.
@@ -55,12 +57,13 @@ pub struct Context<'a> {
 }
 
 impl Provider {
-    pub const ALL: [Self; 2] = [Self::Hosts, Self::OpenStack];
+    pub const ALL: [Self; 3] = [Self::Hosts, Self::OpenStack, Self::Kubernetes];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Hosts => "hosts",
             Self::OpenStack => "openstack",
+            Self::Kubernetes => "kubernetes",
         }
     }
 
@@ -68,11 +71,17 @@ impl Provider {
         self != Self::Hosts
     }
 
+    /// Whether it makes machines that are reached over SSH.
+    pub fn makes_servers(self) -> bool {
+        self.is_cloud() && self != Self::Kubernetes
+    }
+
     /// The variable that names an entry of the cloud's own configuration, as `--cloud` does.
     pub fn cloud_variable(self) -> Option<&'static str> {
         match self {
             Self::Hosts => None,
             Self::OpenStack => Some("OS_CLOUD"),
+            Self::Kubernetes => Some("K8S_AUTH_CONTEXT"),
         }
     }
 
@@ -88,6 +97,7 @@ impl Provider {
         let text = match self {
             Self::Hosts => return Catalog::default(),
             Self::OpenStack => include_str!("openstack/catalog.yaml"),
+            Self::Kubernetes => include_str!("kubernetes/catalog.yaml"),
         };
         serde_saphyr::from_str(text).expect("the built-in catalogs are valid")
     }
@@ -99,13 +109,24 @@ impl Provider {
         kinds.filter(|(name, _)| is_used(name)).map(|(_, kind)| kind.list).collect()
     }
 
+    /// Narrows the listings of a cloud that is read object by object.
+    pub fn aim(self, kinds: &mut Kinds, state: &State, topology: &Topology) {
+        for kind in kinds.values_mut().filter(|_| self == Self::Kubernetes) {
+            kubernetes::aim(&mut kind.list, state, topology);
+        }
+    }
+
     /// Reports what the provider cannot honour, before any cloud is asked.
     pub fn check(self, topology: &Topology, diagnostics: &mut Diagnostics) {
         for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
             match self.for_node(node) {
                 Self::Hosts => hosts::check(node, diagnostics),
                 Self::OpenStack => _ = openstack::Wish::read(node, diagnostics),
+                Self::Kubernetes => {}
             }
+        }
+        if self == Self::Kubernetes {
+            kubernetes::check(topology, diagnostics);
         }
     }
 
@@ -121,7 +142,11 @@ impl Provider {
             match self.for_node(node) {
                 Self::Hosts => hosts::place(node, &mut deployment.nodes[&node.name], context),
                 Self::OpenStack => openstack::place(node, deployment, context, diagnostics),
+                Self::Kubernetes => {}
             }
+        }
+        if self == Self::Kubernetes {
+            kubernetes::place(topology, deployment, &context.state.cluster);
         }
         if self == Self::OpenStack {
             openstack::check_names(topology, deployment, diagnostics);
@@ -136,14 +161,17 @@ impl Provider {
         listings: &Listings,
     ) -> Vec<(ResourceAddr, String)> {
         match self {
-            Self::Hosts => Vec::new(),
+            Self::Hosts | Self::Kubernetes => Vec::new(),
             Self::OpenStack => openstack::companions(primary, id, listings),
         }
     }
 
     /// Whether a Compute has an address before any of its own operations has run.
     fn gives_address(self, node: &crate::topology::Node) -> bool {
-        self.for_node(node).is_cloud() || hosts::has_address(node)
+        match self.for_node(node) {
+            Self::Hosts => hosts::has_address(node),
+            cloud => cloud.makes_servers(),
+        }
     }
 
     fn for_node(self, node: &crate::topology::Node) -> Self {
@@ -152,7 +180,7 @@ impl Provider {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("this clouni has the providers `hosts` and `openstack`")]
+#[error("this clouni has the providers `hosts`, `openstack` and `kubernetes`")]
 pub struct UnknownProvider;
 
 impl FromStr for Provider {

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::Provider;
 use super::fields::{Reader, error};
 use super::metadata::Metadata;
 use super::operations::Lowering;
+use super::{Provider, kubernetes};
 use crate::address::InstanceKey;
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -15,7 +15,9 @@ use crate::topology::{self, Topology};
 const MOST_INSTANCES: u32 = 10_000;
 
 /// Nothing but a provider, or operations of the user's own, can bring one of these about.
-const INFRASTRUCTURE: [&str; 9] = [
+const INFRASTRUCTURE: [&str; 11] = [
+    "kubernetes.nodes.Root",
+    "kubernetes.nodes.Manifest",
     "openstack.nodes.Root",
     "amazon.nodes.Root",
     "provider.nodes.Resource",
@@ -47,7 +49,11 @@ pub fn lower(
     let mut escalations = HashMap::new();
     for (name, node) in &topology.nodes {
         let metadata = Metadata::read(node, diagnostics);
-        if node.operations.is_empty() && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind)) {
+        let is_in_kubernetes = provider == Provider::Kubernetes && kubernetes::makes(node);
+        if !is_in_kubernetes
+            && node.operations.is_empty()
+            && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
+        {
             let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
             let unmade = error(name, &node.span, &problem, "nothing would create this");
             diagnostics.push(unmade.help("give it `create` and `delete` operations, or remove it"));
@@ -64,7 +70,12 @@ pub fn lower(
             type_name: node.lineage.0[0].clone(),
             origin: stored.nodes.get(name).map_or(name, |stored| &stored.origin).clone(),
             base: name.clone(),
-            instances: instances(node, host.is_none(), &metadata, diagnostics),
+            instances: match provider {
+                Provider::Kubernetes if kubernetes::is_replicated(node) => {
+                    kubernetes::instances(host.is_none())
+                }
+                _ => instances(node, host.is_none(), &metadata, diagnostics),
+            },
             host,
             requires,
             attributes: attributes.collect(),

@@ -19,6 +19,8 @@ pub struct Kind {
     /// Each call changes, in place, the properties beside it. Any other change is a replacement.
     #[serde(default)]
     pub update: Vec<Update>,
+    /// Fails if `delete` would take more than the object with it.
+    pub before_delete: Option<Call>,
     pub delete: Call,
     /// Follows `delete`, for a module that may leave the object and still report success.
     pub sweep: Option<Call>,
@@ -35,6 +37,8 @@ pub struct Kind {
     /// Properties that are read back from the object, so that changes by others show.
     #[serde(default)]
     pub observed: BTreeMap<String, String>,
+    /// A nested property, to any part of which the cloud may add. It is compared part by part.
+    pub document: Option<String>,
     /// Properties that force a replacement but are not arguments.
     #[serde(default)]
     pub unsent: Vec<String>,
@@ -54,6 +58,7 @@ pub struct Kind {
 /// A module and its arguments. Among these, `$id` is the object's id, `$properties` is the map of
 /// properties, `$changes` is that of the changed ones with the id, and `$NAME` is one property.
 /// `$dropped` has the entries that a changed map loses, and `$kept` the items that a list keeps.
+/// `{$merge: [A, B]}` is the map `A` with the entries of `B` laid over it, at any depth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
@@ -104,6 +109,9 @@ pub struct Readiness {
     pub failed: Vec<String>,
     /// The field that says why it failed.
     pub cause: Option<String>,
+    /// An update is waited for as a create is, and so is an object that is no longer ready.
+    #[serde(default)]
+    pub is_lasting: bool,
 }
 
 /// Something in a cloud, as a module describes it.
@@ -145,6 +153,10 @@ impl Object {
 impl Kind {
     pub fn updates_in_place(&self, property: &str) -> bool {
         self.update.iter().any(|update| update.properties.iter().any(|name| name == property))
+    }
+
+    pub fn must_stay_ready(&self) -> bool {
+        self.readiness.as_ref().is_some_and(|readiness| readiness.is_lasting)
     }
 
     pub fn read_attributes(&self, object: &Object) -> Map {
@@ -216,6 +228,9 @@ impl Call {
                 Json::Array(items) => {
                     Value::List(items.iter().flat_map(|i| fill(i, values)).collect())
                 }
+                Json::Object(entries) if entries.contains_key("$merge") => {
+                    json["$merge"].as_array()?.iter().flat_map(|i| fill(i, values)).reduce(merge)?
+                }
                 Json::Object(entries) => {
                     let filled =
                         entries.iter().flat_map(|(k, v)| Some((k.clone(), fill(v, values)?)));
@@ -225,5 +240,18 @@ impl Call {
             })
         }
         fill(&self.arguments, values).unwrap_or_default()
+    }
+}
+
+fn merge(under: Value, over: Value) -> Value {
+    match (under, over) {
+        (Value::Map(mut entries), Value::Map(over)) => {
+            for (key, value) in over {
+                let entry = entries.entry(key).or_default();
+                *entry = merge(std::mem::take(entry), value);
+            }
+            Value::Map(entries)
+        }
+        (_, over) => over,
     }
 }

@@ -21,6 +21,9 @@ use crate::address::{InstanceAddr, InstanceKey, NodeName, ResourceAddr};
 use crate::artifact::Project;
 use crate::value::{Expr, Map};
 
+/// The note of a resource that says how many seconds it may take to become ready.
+pub const READY_TIMEOUT: &str = "ready_timeout";
+
 pub type Exprs = IndexMap<String, Expr>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

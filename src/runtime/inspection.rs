@@ -12,6 +12,8 @@ pub struct Inspection {
     /// The `openstack.cloud` collection.
     pub openstack_cloud: Option<String>,
     pub openstacksdk: Option<String>,
+    pub kubernetes_core: Option<String>,
+    pub kubernetes: Option<String>,
 }
 
 impl Runtime {

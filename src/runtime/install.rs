@@ -35,7 +35,7 @@ pub fn install(
     let draft = Draft { runtime: Runtime { root: parent.join(lock.folder_name()) }, turn };
     progress(&format!("Creating the Ansible runtime on Python {}", python.version));
     draft.create(&python)?;
-    progress("Installing Ansible, its collections and the OpenStack SDK");
+    progress("Installing Ansible, its collections and the clouds' SDKs");
     draft.install_packages(lock, wheels)?;
     progress("Compiling them, so that every run starts quickly");
     draft.precompile()?;

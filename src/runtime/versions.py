@@ -13,12 +13,25 @@ def ansible_core() -> str:
     return metadata.version("ansible-core")
 
 
-def openstack_cloud() -> str:
+def collection(name: str, part: str) -> str:
     # Through Ansible's loader, as a collection of the user's takes precedence over the bundle's.
     import_module("ansible.plugins.loader").init_plugin_loader()
-    import_module("ansible_collections.openstack.cloud.plugins.module_utils.openstack")
-    folder = Path(import_module("ansible_collections.openstack.cloud").__path__[0])
+    import_module(f"ansible_collections.{name}.plugins.module_utils.{part}")
+    folder = Path(import_module(f"ansible_collections.{name}").__path__[0])
     return str(json.loads((folder / "MANIFEST.json").read_bytes())["collection_info"]["version"])
+
+
+def openstack_cloud() -> str:
+    return collection("openstack.cloud", "openstack")
+
+
+def kubernetes_core() -> str:
+    return collection("kubernetes.core", "k8s.client")
+
+
+def kubernetes() -> str:
+    import_module("kubernetes.dynamic")
+    return metadata.version("kubernetes")
 
 
 def openstacksdk() -> str:
@@ -32,5 +45,6 @@ def attempt(version: Callable[[], str]) -> str | None:
     return None
 
 
-versions = {part.__name__: attempt(part) for part in (ansible_core, openstack_cloud, openstacksdk)}
+parts = (ansible_core, openstack_cloud, openstacksdk, kubernetes_core, kubernetes)
+versions = {part.__name__: attempt(part) for part in parts}
 print(json.dumps({"python": platform.python_version(), **versions}))

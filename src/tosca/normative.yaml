@@ -72,6 +72,8 @@ artifact_types:
   tosca.artifacts.File: { derived_from: tosca.artifacts.Root }
   tosca.artifacts.Deployment: { derived_from: tosca.artifacts.Root }
   tosca.artifacts.Deployment.Image: { derived_from: tosca.artifacts.Deployment }
+  # Not normative, but the standard's own examples use it (9.1.1).
+  tosca.artifacts.Deployment.Image.Container.Docker: { derived_from: tosca.artifacts.Deployment.Image }
   tosca.artifacts.Deployment.Image.VM: { derived_from: tosca.artifacts.Deployment.Image }
   tosca.artifacts.Implementation: { derived_from: tosca.artifacts.Root }
   tosca.artifacts.Implementation.Bash: { derived_from: tosca.artifacts.Implementation }

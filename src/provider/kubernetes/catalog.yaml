@@ -7,14 +7,15 @@ facts: []
 kinds:
   kubernetes.nodes.Manifest: &object
     noun: object
-    # A cluster is too large to list, and its users may seldom read all of it.
+    # A cluster is too large to list, and its users may seldom read all of it. The provider
+    # fills in the objects that matter.
     list:
       name: objects
-      call: {module: clouni.clouni.kubernetes_objects, result: objects, arguments: {objects: $locators}}
+      call: {module: clouni.clouni.kubernetes_objects, result: objects, arguments: {objects: []}}
     # The module would take over an object that has the wanted name. The server refuses that for a
     # `resourceVersion` that no object has, and disregards it when it creates one.
     create:
-      <<: &k8s {module: kubernetes.core.k8s, result: result, id: metadata.uid}
+      <<: &k8s {module: kubernetes.core.k8s, result: result, fields: {id: metadata.uid}}
       arguments:
         <<: &apply
           namespace: $namespace
@@ -46,7 +47,7 @@ kinds:
     observed: {manifest: manifest}
     document: manifest
     unsent: [immutable]
-    unshown: [manifest, namespace]
+    unshown: [manifest, namespace, immutable]
     readiness: {field: status, ready: [Ready], failed: [Failed], cause: cause, is_lasting: true}
 
   # Also for a CustomResourceDefinition, which takes its objects with it in the same way.

@@ -41,7 +41,9 @@ impl Manifest {
     /// Makes the maps on the way.
     pub fn set(&mut self, path: &str, value: impl Into<Expr>) {
         let slot = path.split('.').try_fold(&mut self.0, |expr, key| match expr {
-            Expr::Map(entries) => Some(entries.entry(key.into()).or_insert(Expr::Map(Exprs::new()))),
+            Expr::Map(entries) => {
+                Some(entries.entry(key.into()).or_insert(Expr::Map(Exprs::new())))
+            }
             _ => None,
         });
         if let Some(slot) = slot {
@@ -91,6 +93,17 @@ impl Manifest {
         format!("{}/{}{}", self.qualified_kind(), self.name(), place.unwrap_or_default())
     }
 
+    /// What the module `kubernetes_objects` finds it by.
+    pub fn locator(&self) -> serde_json::Value {
+        serde_json::json!({
+            "title": self.title(),
+            "apiVersion": self.text("apiVersion"),
+            "kind": self.kind(),
+            "namespace": self.namespace(),
+            "name": self.name(),
+        })
+    }
+
     pub fn is_namespace(&self) -> bool {
         self.qualified_kind() == "namespace"
     }
@@ -105,7 +118,9 @@ impl Manifest {
     pub fn immutable(&self) -> Exprs {
         let paths: &[&str] = match &*self.qualified_kind() {
             "deployment.apps" | "daemonset.apps" | "replicaset.apps" => &["spec.selector"],
-            "statefulset.apps" => &["spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"],
+            "statefulset.apps" => {
+                &["spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"]
+            }
             "job.batch" => &["spec.template"],
             "service" => &["spec.clusterIP"],
             _ => &[],

@@ -27,7 +27,8 @@ pub fn read(node: &Node, origin: &str, diagnostics: &mut Diagnostics) -> Option<
     let namespace = manifest.get("metadata.namespace").map(|_| "metadata.namespace");
     // These go into the paths of requests.
     let is_usable = |path: &&str| {
-        let banned: &[char] = if *path == "apiVersion" { &['%', '?', '#'] } else { &['%', '?', '#', '/'] };
+        let banned: &[char] =
+            if *path == "apiVersion" { &['%', '?', '#'] } else { &['%', '?', '#', '/'] };
         manifest.text(path).is_some_and(|text| !text.is_empty() && !text.contains(banned))
     };
     let mut identity = ["apiVersion", "kind", "metadata.name"].into_iter().chain(namespace);

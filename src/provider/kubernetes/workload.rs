@@ -38,12 +38,18 @@ pub fn read(
         || name.ends_with('-')
         || name.len() + "-container".len() > LONGEST_LABEL
     {
-        let bad = error(&node.name, &node.span, &format!("`{name}` cannot name its objects"), "here");
-        diagnostics.push(bad.help("start with a letter, end with a letter or a digit, and use at most 53 characters"));
+        let bad =
+            error(&node.name, &node.span, &format!("`{name}` cannot name its objects"), "here");
+        diagnostics.push(bad.help(
+            "start with a letter, end with a letter or a digit, and use at most 53 characters",
+        ));
     }
     // An application takes the size and number of its runtime, unless it has its own.
-    let runtime = node.host.as_ref().filter(|_| !is_compute(node)).map(|host| &topology.nodes[host]);
-    let giver = |capability| runtime.filter(|_| !node.capabilities.contains_key(capability)).unwrap_or(node);
+    let runtime =
+        node.host.as_ref().filter(|_| !is_compute(node)).map(|host| &topology.nodes[host]);
+    let giver = |capability| {
+        runtime.filter(|_| !node.capabilities.contains_key(capability)).unwrap_or(node)
+    };
     let ports = ports(node, diagnostics);
     let mut container = container(node, &name, &ports, diagnostics);
     limit(giver("host"), &mut container, diagnostics);
@@ -78,7 +84,8 @@ fn container(node: &Node, name: &str, ports: &[Port], diagnostics: &mut Diagnost
     }
     if !ports.is_empty() {
         let port = |port: &Port| {
-            let mut entry = Manifest::new(json!({"containerPort": port.number, "protocol": port.protocol}));
+            let mut entry =
+                Manifest::new(json!({"containerPort": port.number, "protocol": port.protocol}));
             port.name.iter().for_each(|name| entry.set("name", name.as_str()));
             entry.0
         };
@@ -98,14 +105,22 @@ fn os_image(node: &Node, diagnostics: &mut Diagnostics) -> String {
         None => (distribution, version),
     };
     if repository.is_none() {
-        let unsaid = error(&node.name, &node.span, "nothing says which image to run", "its `os` names none");
-        diagnostics.push(unsaid.help("add `capabilities: {os: {properties: {type: ubuntu, version: 24.04}}}`"));
+        let unsaid =
+            error(&node.name, &node.span, "nothing says which image to run", "its `os` names none");
+        diagnostics.push(
+            unsaid.help("add `capabilities: {os: {properties: {type: ubuntu, version: 24.04}}}`"),
+        );
     }
-    format!("{}:{}", repository.unwrap_or_default().to_lowercase(), tag.as_deref().unwrap_or("latest"))
+    format!(
+        "{}:{}",
+        repository.unwrap_or_default().to_lowercase(),
+        tag.as_deref().unwrap_or("latest")
+    )
 }
 
 fn application(node: &Node, container: &mut Manifest, diagnostics: &mut Diagnostics) {
-    let property = |name: &str| node.properties.get(name).map(|field| Manifest::new(field.value.clone()).0);
+    let property =
+        |name: &str| node.properties.get(name).map(|field| Manifest::new(field.value.clone()).0);
     match (property("image"), &node.artifacts[..]) {
         (Some(image), _) => container.set("image", image),
         (None, [artifact]) => container.set("image", artifact.name.as_str()),
@@ -115,10 +130,15 @@ fn application(node: &Node, container: &mut Manifest, diagnostics: &mut Diagnost
         ),
     }
     // Kubernetes takes only text here, and a template's port is a number.
-    let text = |value: Expr| Expr::Join { list: Expr::List(vec![value]).into(), delimiter: Box::new("".into()) };
+    let text = |value: Expr| Expr::Join {
+        list: Expr::List(vec![value]).into(),
+        delimiter: Box::new("".into()),
+    };
     for name in ["command", "args"] {
         match property(name) {
-            Some(Expr::List(words)) => container.set(name, Expr::List(words.into_iter().map(text).collect())),
+            Some(Expr::List(words)) => {
+                container.set(name, Expr::List(words.into_iter().map(text).collect()))
+            }
             Some(whole) => container.set(name, whole),
             None => {}
         }
@@ -131,8 +151,15 @@ fn application(node: &Node, container: &mut Manifest, diagnostics: &mut Diagnost
         Expr::Map(Exprs::from([("name".into(), name.into()), value]))
     };
     match property("env") {
-        Some(Expr::Map(variables)) => container.set("env", Expr::List(variables.into_iter().map(variable).collect())),
-        Some(_) => diagnostics.push(error(&node.name, &node.properties["env"].span, "`env` must be a map whose keys are known before the deploy", "here")),
+        Some(Expr::Map(variables)) => {
+            container.set("env", Expr::List(variables.into_iter().map(variable).collect()))
+        }
+        Some(_) => diagnostics.push(error(
+            &node.name,
+            &node.properties["env"].span,
+            "`env` must be a map whose keys are known before the deploy",
+            "here",
+        )),
         None => {}
     }
 }
@@ -149,7 +176,8 @@ fn limit(node: &Node, container: &mut Manifest, diagnostics: &mut Diagnostics) {
 }
 
 fn ports(node: &Node, diagnostics: &mut Diagnostics) -> Vec<Port> {
-    let endpoints = node.capabilities.iter().filter(|(_, c)| c.lineage.is("tosca.capabilities.Endpoint"));
+    let endpoints =
+        node.capabilities.iter().filter(|(_, c)| c.lineage.is("tosca.capabilities.Endpoint"));
     let mut ports = Vec::new();
     for (capability, _) in endpoints {
         let mut reader = Reader::capability(node, capability, diagnostics);
@@ -159,16 +187,25 @@ fn ports(node: &Node, diagnostics: &mut Diagnostics) -> Vec<Port> {
             "a Service is made from `port`, `protocol` and `port_name`",
         );
         let sources = reader.text("ip_address");
-        if let Some(sources) = sources.filter(|it| !["0.0.0.0", "0.0.0.0/0"].contains(&&*it.value)) {
-            let open = Diagnostic::warning(format!("node `{}`: a Service admits any address", node.name));
-            reader.diagnostics.push(open.label(&sources.span, "not enforced").help("add a NetworkPolicy as a `kubernetes.nodes.Manifest`"));
+        if let Some(sources) = sources.filter(|it| !["0.0.0.0", "0.0.0.0/0"].contains(&&*it.value))
+        {
+            let open =
+                Diagnostic::warning(format!("node `{}`: a Service admits any address", node.name));
+            reader.diagnostics.push(
+                open.label(&sources.span, "not enforced")
+                    .help("add a NetworkPolicy as a `kubernetes.nodes.Manifest`"),
+            );
         }
-        let protocol = reader.parsed("protocol", "`tcp`, `udp`, `sctp`, `http` or `https`", |text| match &*text.to_lowercase() {
-            "tcp" | "http" | "https" => Some("TCP"),
-            "udp" => Some("UDP"),
-            "sctp" => Some("SCTP"),
-            _ => None,
-        });
+        let protocol = reader.parsed(
+            "protocol",
+            "`tcp`, `udp`, `sctp`, `http` or `https`",
+            |text| match &*text.to_lowercase() {
+                "tcp" | "http" | "https" => Some("TCP"),
+                "udp" => Some("UDP"),
+                "sctp" => Some("SCTP"),
+                _ => None,
+            },
+        );
         let name = reader.text("port_name").map(|name| dns_name(&name.value));
         let number = reader.parsed("port", "a port", |text| text.parse().ok());
         let protocol = protocol.map_or("TCP", |protocol| protocol.value);
@@ -177,7 +214,12 @@ fn ports(node: &Node, diagnostics: &mut Diagnostics) -> Vec<Port> {
     ports
 }
 
-fn service(node: &Node, name: &str, ports: &[Port], diagnostics: &mut Diagnostics) -> Option<Manifest> {
+fn service(
+    node: &Node,
+    name: &str,
+    ports: &[Port],
+    diagnostics: &mut Diagnostics,
+) -> Option<Manifest> {
     let port = |port: &Port| {
         let numbered = format!("{}-{}", port.protocol.to_lowercase(), port.number);
         json!({
@@ -195,11 +237,17 @@ fn service(node: &Node, name: &str, ports: &[Port], diagnostics: &mut Diagnostic
     }));
     let mut reader = Reader::new(node, &node.properties, diagnostics);
     for property in ["private_address", "public_address"].into_iter().filter(|_| is_compute(node)) {
-        let Some(address) = reader.parsed(property, "an IP address", |text| text.parse::<IpAddr>().ok()) else {
+        let Some(address) =
+            reader.parsed(property, "an IP address", |text| text.parse::<IpAddr>().ok())
+        else {
             continue;
         };
         if ports.is_empty() {
-            reader.reject(&address.span, "only a Service has an address, and that needs an endpoint's `port`", "cannot be honoured");
+            reader.reject(
+                &address.span,
+                "only a Service has an address, and that needs an endpoint's `port`",
+                "cannot be honoured",
+            );
         }
         match property {
             "private_address" => service.set("spec.clusterIP", address.value.to_string()),

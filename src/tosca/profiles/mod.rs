@@ -11,6 +11,7 @@ pub const PROFILES: &[Profile] = &[
     Profile { namespace: "provider", text: include_str!("provider.yaml") },
     Profile { namespace: "openstack", text: include_str!("openstack.yaml") },
     Profile { namespace: "amazon", text: include_str!("amazon.yaml") },
+    Profile { namespace: "kubernetes", text: include_str!("kubernetes.yaml") },
 ];
 
 /// A requirement for this capability may be met by something that the cloud has already.

@@ -1,8 +1,6 @@
+# Objects of Kubernetes. `metadata` and `spec` are left for the API server to check, as it knows
+# every field.
 tosca_definitions_version: tosca_simple_yaml_1_3
-
-artifact_types:
-  tosca.artifacts.Deployment.Image.Container: {derived_from: tosca.artifacts.Deployment.Image}
-  tosca.artifacts.Deployment.Image.Container.Docker: {derived_from: tosca.artifacts.Deployment.Image.Container}
 
 node_types:
   kubernetes.nodes.Root:
