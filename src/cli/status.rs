@@ -138,10 +138,16 @@ fn row(judge: Judge, instance: &InstanceAddr) -> Row {
     let server = world
         .machine(instance)
         .and_then(|machine| world.records.resources.get(machine.server.as_ref()?));
+    // A cloud's own status is one word, and fits the column.
+    let explanation = own.and_then(|record| match &record.phase {
+        Phase::Pending(status) if status.contains(' ') => Some(status.clone()),
+        _ => None,
+    });
     let state = match (own.or(server).map(|record| &record.phase), record) {
         (Some(Phase::Gone), _) => "gone".into(),
         (Some(Phase::Failed(_)), _) => "error".into(),
         (Some(Phase::Deleting), _) => "deleting".into(),
+        (Some(Phase::Pending(_)), Some(_)) if explanation.is_some() => "waiting".into(),
         (Some(Phase::Pending(status)), Some(_)) => status.to_lowercase(),
         (_, Some(record)) => record.lifecycle_state().into(),
         (_, None) if own.is_none() => "initial".into(),
@@ -158,7 +164,7 @@ fn row(judge: Judge, instance: &InstanceAddr) -> Row {
         address: world.address(instance).and_then(|address| address.text()),
         created: own.map(|record| record.created).or(record.map(|record| record.created)),
         state,
-        drift,
+        drift: drift.into_iter().chain(explanation).collect(),
         unchecked: 0,
     }
 }

@@ -8,6 +8,7 @@ mod clouds;
 mod commands;
 mod deploy;
 mod drift;
+mod kubernetes;
 mod laws;
 mod openstack;
 mod ownership;

@@ -157,6 +157,8 @@ def read(api: Api, wanted: list[Object]) -> Iterator[Object]:
         namespace = one.get("namespace") or default
         found = api.find(one["apiVersion"], one["kind"], namespace, one["name"])
         if found:
+            # The server drops the namespace of a kind that has none, which is no difference.
+            found["metadata"].setdefault("namespace", one.get("namespace"))
             yield describe(api, one["title"], found)
 
 
