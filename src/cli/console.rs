@@ -79,6 +79,11 @@ impl Console {
         self.quiet || matches!(self.log_level.as_deref(), Some("warning" | "error" | "critical"))
     }
 
+    /// How the work before and after a run is shown.
+    pub fn background_style(&self) -> Style {
+        if self.is_quiet() { Style::Quiet } else { Style::Silent }
+    }
+
     /// How a run that changes things is shown.
     pub fn style(&self) -> Style {
         let tasks = self.verbose > 0 || self.log_level.as_deref() == Some("debug");

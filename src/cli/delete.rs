@@ -66,7 +66,7 @@ pub async fn teardown_plan(session: &Session, opened: &mut Opened) -> Result<Pla
 }
 
 pub async fn delete(console: &Console, wanted: &Wanted, approval: &Approval) -> Result {
-    let wait = wanted.running.lock_timeout;
+    let wait = wanted.running.wait();
     let intent =
         if approval.force { Intent::ForceDelete { wait } } else { Intent::Change { wait } };
     let Some((mut opened, session)) = open(console, wanted, intent, approval)? else {

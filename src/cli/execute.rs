@@ -103,7 +103,7 @@ impl Execution<'_> {
         .await;
         let steps = ledger.steps_taken();
         (state.cluster, state.records) = ledger.into_parts();
-        session.show_with(view::reader(view::Style::Silent));
+        session.show_with(view::reader(console.background_style()));
 
         let name = &opened.dir.name;
         let failure = || {

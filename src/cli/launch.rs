@@ -11,7 +11,7 @@ use crate::assets::Assets;
 use crate::provider::Provider;
 use crate::runtime::{self, Runtime};
 use crate::state::Settings;
-use crate::view::{self, Style};
+use crate::view;
 
 pub fn assets() -> Result<Assets> {
     let folder = runtime::data_dir()?;
@@ -60,6 +60,11 @@ impl Running {
         Stop::with_timeout(self.timeout)
     }
 
+    /// How long to wait for the cluster's lock.
+    pub fn wait(&self) -> std::time::Duration {
+        self.timeout.map_or(self.lock_timeout, |timeout| timeout.min(self.lock_timeout))
+    }
+
     pub fn session(
         &self,
         console: &Console,
@@ -80,6 +85,7 @@ impl Running {
                 _ => Tolerance::None,
             },
         };
+        let view = view::reader(console.background_style());
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
         let (console, settings, project, mode) =
             (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
@@ -87,7 +93,7 @@ impl Running {
             Ok(launch) => Ok(Launch { hold: hold.clone(), ..launch }),
             Err(error) => Err(RunnerError::Unavailable(error.to_string())),
         };
-        Session::new(stop.clone(), limits, Box::new(launcher), view::reader(Style::Silent))
+        Session::new(stop.clone(), limits, Box::new(launcher), view)
     }
 }
 

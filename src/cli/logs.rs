@@ -105,7 +105,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
 }
 
 /// The log, and then the failures that Ansible knew nothing of, such as a host that never answered.
-fn text(opened: &Opened, run: u32, step: &StepEntry) -> String {
+pub fn text(opened: &Opened, run: u32, step: &StepEntry) -> String {
     let log =
         fs::read(opened.dir.run(run).join(&step.folder).join("ansible.log")).unwrap_or_default();
     let own = step.failures.iter().filter(|failure| failure.task.is_none());

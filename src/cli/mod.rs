@@ -11,10 +11,12 @@ mod options;
 mod prepare;
 mod survey;
 
+mod completions;
 mod delete;
 mod deploy;
 mod doctor;
 mod forget;
+mod graph;
 mod history;
 mod import;
 mod inventory;
@@ -24,6 +26,7 @@ mod outputs;
 mod package;
 mod plan;
 mod reconcile;
+mod report;
 mod run;
 mod setup;
 mod ssh;
@@ -76,6 +79,10 @@ enum Command {
     Logs(logs::Arguments),
     /// List a cluster's past runs
     History(history::Arguments),
+    /// Write one run as an HTML page
+    Report(report::Arguments),
+    /// Draw the steps of a deployment, as DOT or Mermaid
+    Graph(graph::Arguments),
     /// List the clusters in the state folder
     List,
     /// Take over a resource that exists already
@@ -91,6 +98,8 @@ enum Command {
     Setup(setup::Arguments),
     /// Check the runtime, SSH and cloud access
     Doctor(doctor::Arguments),
+    /// Print a shell's completion script, or write the manual pages
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -115,6 +124,9 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::Ssh(arguments) => ssh::run(arguments, console),
         Command::Logs(arguments) => logs::run(arguments, console),
         Command::History(arguments) => history::run(arguments, console),
+        Command::Report(arguments) => report::run(arguments, console),
+        Command::Graph(arguments) => graph::run(arguments, console).await,
+        Command::Completions(arguments) => completions::run(arguments, console),
         Command::List => list::run(console),
         Command::Import(arguments) => import::run(arguments, console).await,
         Command::Forget(arguments) => forget::run(arguments, console),

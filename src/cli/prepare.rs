@@ -45,7 +45,7 @@ impl Wanted {
         changes: bool,
         approval: &Approval,
     ) -> Result<Compiled> {
-        let (stop, wait) = (self.running.stop(), self.running.lock_timeout);
+        let (stop, wait) = (self.running.stop(), self.running.wait());
         let intent = if changes { Intent::Change { wait } } else { Intent::Read };
         let name = &self.named.cluster_name;
         loop {

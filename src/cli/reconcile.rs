@@ -58,7 +58,7 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
 async fn round(arguments: &Arguments, console: &Console, stop: &Stop) -> Result {
     let Arguments { named, access, running, .. } = arguments;
     let mut opened =
-        Opened::live(console, &named.cluster_name, Intent::Change { wait: running.lock_timeout })?;
+        Opened::live(console, &named.cluster_name, Intent::Change { wait: running.wait() })?;
     access.apply(&mut opened.state.cluster.settings);
     let session = running.session(
         console,

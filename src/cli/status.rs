@@ -52,7 +52,7 @@ struct Row {
 pub async fn run(arguments: Arguments, console: &Console) -> Result {
     let Arguments { named, check, exit_code, access, running } = arguments;
     // What a deploy is in the middle of would look like drift.
-    let intent = if check { Intent::Change { wait: running.lock_timeout } } else { Intent::Read };
+    let intent = if check { Intent::Change { wait: running.wait() } } else { Intent::Read };
     let mut opened = Opened::live(console, &named.cluster_name, intent)?;
     access.apply(&mut opened.state.cluster.settings);
     let mut findings = Findings::new();

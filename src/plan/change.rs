@@ -30,6 +30,8 @@ pub struct Change {
     pub properties: Map,
     pub operations: Vec<String>,
     pub needs_approval: bool,
+    /// A delete that only drops it from state.
+    pub leaves_running: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +55,7 @@ impl Change {
             reasons,
             properties: Map::new(),
             operations: Vec::new(),
+            leaves_running: false,
             needs_approval: matches!(action, Action::Replace | Action::Delete),
         }
     }
@@ -73,6 +76,14 @@ impl Change {
 }
 
 impl Reason {
+    pub const NEW: &str = "new";
+    pub const CLUSTER_DELETED: &str = "the cluster is deleted";
+
+    /// The action says as much.
+    pub fn is_obvious(&self) -> bool {
+        matches!(self, Self::Fact(text) if [Self::NEW, Self::CLUSTER_DELETED].contains(&text.as_str()))
+    }
+
     pub fn fact(text: impl Into<String>) -> Self {
         Self::Fact(text.into())
     }

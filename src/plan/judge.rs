@@ -212,7 +212,7 @@ impl Judge<'_> {
             return ResourceVerdict::Keep;
         }
         let Some(record) = records.resources.get(&resource.address) else {
-            return ResourceVerdict::Create(Reason::fact("new"));
+            return ResourceVerdict::Create(Reason::fact(Reason::NEW));
         };
         let replace = |why: &str| ResourceVerdict::Replace(vec![Reason::fact(why)]);
         match &record.phase {

@@ -129,7 +129,7 @@ impl<'a> Planner<'a> {
 
     fn why_unwanted(&self, node: &NodeName) -> Vec<Reason> {
         let why = match self.wanted.nodes.get(node) {
-            _ if self.wanted.nodes.is_empty() => "the cluster is deleted",
+            _ if self.wanted.nodes.is_empty() => Reason::CLUSTER_DELETED,
             Some(_) => "no longer wanted",
             None => "no longer in the template",
         };
@@ -255,7 +255,7 @@ impl<'a> Planner<'a> {
             // A node that is not asked for still goes when the machine under it does.
             _ if !self.request.covers(&node.base) => return,
             None if !self.request.covers(&address.node) => return,
-            None => Change::of_instance(&address, Action::Create, vec![Reason::fact("new")]),
+            None => Change::of_instance(&address, Action::Create, vec![Reason::fact(Reason::NEW)]),
             Some(record) => match self.why_replaced(node, &address, &record.machine) {
                 Some((action, reason)) => {
                     let mut change = Change::of_instance(&address, action, vec![reason]);
@@ -427,6 +427,8 @@ impl<'a> Planner<'a> {
             if change.reasons.is_empty() {
                 change.reasons.push(Reason::fact("its last deploy did not finish"));
             }
+            change.leaves_running =
+                change.action == Action::Delete && self.removal.orphans.contains(&change.node);
             let (subject, action) = (change.subject(), change.action);
             let destroys =
                 change.needs_approval && matches!(action, Action::Delete | Action::Replace);

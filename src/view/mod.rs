@@ -1,14 +1,18 @@
 //! Readers of a run's events, and the wording of plans and tables.
 
+mod graph;
 mod live;
 mod plan;
+mod report;
 mod table;
 mod words;
 
 use std::cell::RefCell;
 use std::io::{self, Write};
 
+pub use graph::{Notation, graph_text};
 pub use plan::{plan_text, summary};
+pub use report::report_page;
 pub use table::table;
 pub use words::{age, counted, printable};
 

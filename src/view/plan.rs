@@ -5,10 +5,14 @@ use std::fmt::Write;
 use console::{Style, measure_text_width};
 
 use super::printable;
-use crate::plan::{Action, Change, Plan, Reason};
+use crate::plan::{Action, Change, Plan};
 
 /// Beyond this, one long name would push every other line's text off the screen.
 const WIDEST_SUBJECT: usize = 28;
+
+fn verb(change: &Change) -> String {
+    if change.leaves_running { "forget".into() } else { change.action.to_string() }
+}
 
 pub fn plan_text(plan: &Plan, colour: bool) -> String {
     let subjects: Vec<_> = plan.changes.iter().map(Change::subject).collect();
@@ -24,7 +28,7 @@ pub fn plan_text(plan: &Plan, colour: bool) -> String {
         };
         let head = style
             .force_styling(colour)
-            .apply_to(format!("{sign} {subject:<width$}  {}", change.action));
+            .apply_to(format!("{sign} {subject:<width$}  {}", verb(change)));
         let runs = Some(change.operations.join(", ")).filter(|operations| !operations.is_empty());
         let runs = runs.map(|operations| format!(": runs {operations}")).unwrap_or_default();
         let approval =
@@ -34,11 +38,8 @@ pub fn plan_text(plan: &Plan, colour: bool) -> String {
                 ""
             };
         _ = writeln!(text, "{head}{runs}{approval}");
-        let reasons = change
-            .reasons
-            .iter()
-            .filter(|reason| **reason != Reason::fact("new"))
-            .map(ToString::to_string);
+        let reasons =
+            change.reasons.iter().filter(|reason| !reason.is_obvious()).map(ToString::to_string);
         let properties = change.properties.iter().map(|(name, value)| format!("{name} = {value}"));
         reasons.chain(properties).for_each(|line| _ = writeln!(text, "      {}", printable(&line)));
     }
@@ -50,13 +51,14 @@ pub fn plan_text(plan: &Plan, colour: bool) -> String {
 
 /// Such as "2 to create, 1 to delete"; `None` if nothing changes.
 pub fn summary(plan: &Plan) -> Option<String> {
-    let count = |action| plan.changes.iter().filter(|change| change.action == action).count();
-    let counts = [Action::Create, Action::Update, Action::Replace, Action::Delete]
-        .map(|action| (count(action), action));
+    let verbs: Vec<_> = plan.changes.iter().map(verb).collect();
+    let count = |wanted: &str| verbs.iter().filter(|verb| *verb == wanted).count();
+    let counts =
+        ["create", "update", "replace", "delete", "forget"].map(|verb| (count(verb), verb));
     let mut parts: Vec<_> = counts
         .iter()
         .filter(|(count, _)| *count > 0)
-        .map(|(n, action)| format!("{n} to {action}"))
+        .map(|(count, verb)| format!("{count} to {verb}"))
         .collect();
     if parts.is_empty() && !plan.outputs.is_empty() {
         parts.push(format!("{} to change", super::counted(plan.outputs.len(), "output")));

@@ -76,7 +76,7 @@ pub(super) fn lasting(event: &Event) -> Option<String> {
     })
 }
 
-fn describe(failure: &Failure, text: &mut String) {
+pub(super) fn describe(failure: &Failure, text: &mut String) {
     let host = failure.host.iter().map(|host| format!("on {host}"));
     let task = failure.task.iter().map(|task| format!("task `{task}`"));
     let source = failure.source.iter().map(|source| format!("({source})"));

@@ -13,6 +13,7 @@ mod kubernetes;
 mod laws;
 mod openstack;
 mod ownership;
+mod pictures;
 mod redeploy;
 mod relationships;
 mod removal;

@@ -16,6 +16,7 @@ fn an_orphan_is_left_and_a_protected_node_refuses() {
     project.edit("template.yaml", "# kept:", "kept:");
     project.edit("template.yaml", "protect", "delete");
     assert_eq!(project.deploy(""), NOTHING);
+    project.run("plan -c test --delete").says(&["left[1]     forget", "2 to delete, 1 to forget"]);
     assert_eq!(project.delete(), ["kept delete"]);
 }
 
