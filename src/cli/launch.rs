@@ -11,7 +11,7 @@ use crate::assets::Assets;
 use crate::provider::Provider;
 use crate::runtime::{self, Runtime};
 use crate::state::Settings;
-use crate::view::{self, Style};
+use crate::view;
 
 pub fn assets() -> Result<Assets> {
     let folder = runtime::data_dir()?;
@@ -42,21 +42,32 @@ pub fn launch(
     let variable = provider.and_then(Provider::cloud_variable).map(String::from);
     environment.extend(variable.zip(settings.cloud.clone()));
     // Ansible runs in other folders than the caller's.
-    for name in ["ANSIBLE_CONFIG", "OS_CLIENT_CONFIG_FILE", "OS_CACERT"] {
+    for name in ["ANSIBLE_CONFIG", "OS_CLIENT_CONFIG_FILE", "OS_CACERT", "K8S_AUTH_KUBECONFIG"] {
         let relative = std::env::var(name).ok().filter(|path| Path::new(path).is_relative());
         let absolute = relative.and_then(|path| Path::new(&path).canonicalize().ok());
         environment.extend(absolute.map(|path| (name.into(), path.display().to_string())));
     }
+    if let Some(files) = std::env::var_os("KUBECONFIG") {
+        let files = std::env::split_paths(&files).flat_map(std::path::absolute);
+        let files = std::env::join_paths(files).unwrap_or_default();
+        environment.push(("KUBECONFIG".into(), files.to_string_lossy().into()));
+    }
     let verbosity =
         (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
-    let preload = provider.map(|provider| provider.name().into());
+    let preload =
+        provider.filter(|provider| provider.makes_servers()).map(|provider| provider.name().into());
     Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
 }
 
 impl Running {
     pub fn stop(&self) -> Stop {
         Stop::with_timeout(self.timeout)
+    }
+
+    /// How long to wait for the cluster's lock.
+    pub fn wait(&self) -> std::time::Duration {
+        self.timeout.map_or(self.lock_timeout, |timeout| timeout.min(self.lock_timeout))
     }
 
     pub fn session(
@@ -79,6 +90,7 @@ impl Running {
                 _ => Tolerance::None,
             },
         };
+        let view = view::reader(console.background_style());
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
         let (console, settings, project, mode) =
             (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
@@ -86,7 +98,7 @@ impl Running {
             Ok(launch) => Ok(Launch { hold: hold.clone(), ..launch }),
             Err(error) => Err(RunnerError::Unavailable(error.to_string())),
         };
-        Session::new(stop.clone(), limits, Box::new(launcher), view::reader(Style::Silent))
+        Session::new(stop.clone(), limits, Box::new(launcher), view)
     }
 }
 
