@@ -87,7 +87,13 @@ impl Project {
 
     /// Each file of `group_vars` or `host_vars`, after the group or host that it is for.
     pub fn variable_files(&self) -> impl Iterator<Item = (&str, &Path, &Digest)> {
-        self.files.iter().filter_map(|(path, digest)| {
+        let within = |name: &str| {
+            let folder = self.root.join(name);
+            self.files
+                .range(folder.clone()..)
+                .take_while(move |(path, _)| path.starts_with(&folder))
+        };
+        within("group_vars").chain(within("host_vars")).filter_map(|(path, digest)| {
             let path = self.relative(path);
             Some((variables_owner(path)?, path, digest))
         })

@@ -41,14 +41,11 @@ pub fn key_file() -> Result<KeyFile> {
 }
 
 pub fn user() -> String {
-    ["USER", "LOGNAME"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok())
-        .unwrap_or_else(|| "unknown".into())
+    whoami::username().unwrap_or_default()
 }
 
 pub fn host() -> String {
-    gethostname::gethostname().to_string_lossy().into()
+    whoami::hostname().unwrap_or_default()
 }
 
 pub fn lock(dir: &ClusterDir, wait: Duration) -> Result<Lock> {

@@ -24,7 +24,7 @@ pub struct Console {
         value_name = "DIR",
         hide_env_values = true
     )]
-    state_dir: Option<PathBuf>,
+    state_dir: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,

@@ -46,8 +46,8 @@ pub fn open(
         console.note(format_args!("`{}` has been deleted already.", opened.dir.name));
         return Ok(None);
     }
-    // Only to refuse another provider or prefix: they suggest that another cluster is meant.
-    wanted.definition.apply(&mut opened.settings().clone(), false)?;
+    // Another provider or prefix suggests that another cluster is meant.
+    wanted.definition.check_identity(opened.settings())?;
     wanted.access.apply(&mut opened.state.cluster.settings);
     let session = wanted.running.session(
         console,

@@ -145,26 +145,32 @@ pub struct Approval {
 }
 
 impl Definition {
+    /// Refuses to change what makes a cluster the one that it is.
+    pub fn check_identity(&self, settings: &Settings) -> Result {
+        let Settings { provider, name_prefix, .. } = settings;
+        if self.provider.is_some_and(|given| given.name() != provider) {
+            Err(Error::Refused(format!(
+                "the cluster is on the provider `{provider}`, and cannot move"
+            )))
+        } else if self.name_prefix.as_ref().is_some_and(|given| given != name_prefix) {
+            Err(Error::Refused(format!(
+                "the cluster's name prefix is `{name_prefix}`, and cannot change"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Lays the options over what the cluster remembers. `is_new` if it remembers nothing.
     pub fn apply(&self, settings: &mut Settings, is_new: bool) -> Result {
-        let provider = self.provider.map(|provider| provider.name().to_owned());
         if is_new {
-            settings.provider = provider.unwrap_or_else(|| Provider::default().name().into());
+            settings.provider = self.provider.unwrap_or_default().name().into();
             settings.name_prefix = self.name_prefix.clone().unwrap_or_default();
-        } else if provider.is_some_and(|provider| provider != settings.provider) {
-            return Err(Error::Refused(format!(
-                "the cluster is on the provider `{}`, and cannot move",
-                settings.provider
-            )));
-        } else if self.name_prefix.as_ref().is_some_and(|prefix| *prefix != settings.name_prefix) {
-            return Err(Error::Refused(format!(
-                "the cluster's name prefix is `{}`, and cannot change",
-                settings.name_prefix
-            )));
         }
+        self.check_identity(settings)?;
         if let Some(template) = &self.template_file {
-            settings.template = std::path::absolute(template)
-                .map_err(|error| Error::Usage(format!("`--template-file`: {error}")))?;
+            let bad = |error| Error::Usage(format!("cannot use `{}`: {error}", template.display()));
+            settings.template = absolute(template.clone()).map_err(bad)?;
             (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) =
                 Default::default();
         }
@@ -212,9 +218,9 @@ fn replace_if_given<T: Clone>(remembered: &mut Vec<T>, given: &[T]) {
 type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn absolute(path: PathBuf) -> Parsed<PathBuf> {
-    path.metadata()?;
+    // State and playbooks hold paths as text.
+    path.canonicalize()?.to_str().and(path.to_str()).ok_or("the path is not UTF-8")?;
     Ok(std::path::absolute(path)?)
-        .and_then(|path| path.to_str().map(PathBuf::from).ok_or("the path is not UTF-8".into()))
 }
 
 fn existing_path() -> impl TypedValueParser<Value = PathBuf> {

@@ -121,7 +121,7 @@ fn rewrite_secrets(text: String, rewrite: Rewrite) -> Result<String, StateError>
         }
     }
     // Text that is not JSON is left for its reader to report.
-    let parsed = text.contains(SECRET_TAG).then(|| serde_json::from_str(&text).ok());
+    let parsed = text.contains(SECRET_TAG).then(|| super::store::from_json(&text).ok());
     let Some(mut json) = parsed.flatten() else { return Ok(text) };
     visit(&mut json, rewrite)?;
     Ok(json.to_string())

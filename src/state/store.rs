@@ -209,8 +209,7 @@ impl Store {
         })?;
         let parse = |(address, value): (String, String)| {
             let value = self.key.open(value)?;
-            let parsed =
-                serde_json::from_str(&address).and_then(|k| Ok((k, serde_json::from_str(&value)?)));
+            let parsed = from_json(&address).and_then(|k| Ok((k, from_json(&value)?)));
             parsed.map_err(|error| self.damaged(format!("{address}: {error}")))
         };
         texts.into_iter().map(parse).collect()
@@ -226,6 +225,13 @@ impl Store {
     fn damaged(&self, cause: String) -> StateError {
         StateError::Damaged { path: self.dir.database(), cause }
     }
+}
+
+/// Whatever was deep enough to be written must be read back.
+pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader)
 }
 
 fn to_json(value: &impl Serialize) -> String {

@@ -111,3 +111,14 @@ fn a_full_or_read_only_disk_is_an_error_before_any_change() {
     ]);
     assert_eq!(project.journal(), ["app delete"]);
 }
+
+#[test]
+fn a_deeply_nested_result_is_read_back() {
+    let project = Project::new();
+    let deep = format!("{}1{}", r#"{"a": "#.repeat(70), "}".repeat(70));
+    project.write("deep.yml", &format!("- {{set_fact: {{result: '{{{{ deep | from_json }}}}'}}, vars: {{deep: '{deep}'}}}}"));
+    project.nodes("app: {type: Noted, interfaces: {Standard: {configure: deep.yml}}}");
+    project.deploy("");
+    project.assert_up_to_date();
+    project.run("delete -c test -t gone.yaml");
+}
