@@ -25,7 +25,7 @@ pub fn has_address(node: &topology::Node) -> bool {
 pub fn check(node: &topology::Node, diagnostics: &mut Diagnostics) {
     let for_clouds = "only a cloud can: give `--provider`";
     Reader::new(node, &node.properties, diagnostics).refuse(
-        &["meta", "networks", "ports"],
+        &[&["meta", "networks", "ports"][..], &super::cloud::SERVER_PROPERTIES].concat(),
         "hosts",
         for_clouds,
     );

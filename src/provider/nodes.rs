@@ -2,20 +2,23 @@
 
 use std::collections::HashMap;
 
-use super::Provider;
+use super::cloud;
 use super::fields::{Reader, error};
 use super::metadata::Metadata;
 use super::operations::Lowering;
+use super::{Provider, kubernetes};
 use crate::address::InstanceKey;
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node};
+use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node, Operation, Stage};
 use crate::topology::{self, Topology};
 
 const MOST_INSTANCES: u32 = 10_000;
 
 /// Nothing but a provider, or operations of the user's own, can bring one of these about.
-const INFRASTRUCTURE: [&str; 9] = [
+const INFRASTRUCTURE: [&str; 11] = [
+    "kubernetes.nodes.Root",
+    "kubernetes.nodes.Manifest",
     "openstack.nodes.Root",
     "amazon.nodes.Root",
     "provider.nodes.Resource",
@@ -47,7 +50,12 @@ pub fn lower(
     let mut escalations = HashMap::new();
     for (name, node) in &topology.nodes {
         let metadata = Metadata::read(node, diagnostics);
-        if node.operations.is_empty() && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind)) {
+        let is_in_kubernetes = provider == Provider::Kubernetes && kubernetes::makes(node);
+        if !is_in_kubernetes
+            && !provider.cloud().is_some_and(|cloud| cloud.terms().makes(node))
+            && node.operations.is_empty()
+            && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
+        {
             let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
             let unmade = error(name, &node.span, &problem, "nothing would create this");
             diagnostics.push(unmade.help("give it `create` and `delete` operations, or remove it"));
@@ -64,7 +72,12 @@ pub fn lower(
             type_name: node.lineage.0[0].clone(),
             origin: stored.nodes.get(name).map_or(name, |stored| &stored.origin).clone(),
             base: name.clone(),
-            instances: instances(node, host.is_none(), &metadata, diagnostics),
+            instances: match provider {
+                Provider::Kubernetes if kubernetes::is_replicated(node) => {
+                    kubernetes::instances(host.is_none())
+                }
+                _ => instances(node, host.is_none(), &metadata, diagnostics),
+            },
             host,
             requires,
             attributes: attributes.collect(),
@@ -92,7 +105,21 @@ pub fn lower(
     }
     deployment.rebase();
     let has_address = |node: &topology::Node| provider.gives_address(node);
-    Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
+    let servers = topology.nodes.values().filter(|node| provider.for_node(node).makes_servers());
+    let keys = servers.filter(|node| is_compute(node)).filter_map(|node| {
+        Some((node, cloud::authorization(node, stored.nodes.get(&node.name), diagnostics)?))
+    });
+    let keys: Vec<_> = keys.collect();
+    let mut lowering = Lowering::new(topology, finder, &escalations, &has_address, diagnostics);
+    let keys =
+        keys.iter().flat_map(|(node, keys)| lowering.variants(&deployment, node, None, keys));
+    let keys: Vec<_> = keys.collect();
+    lowering.fill(&mut deployment);
+    for (name, keys) in keys {
+        // At this stage, running it again makes no other operation run again.
+        let keys = Operation { stage: Stage::Announce, escalation: None, ..keys };
+        deployment.nodes[&name].operations.push(keys);
+    }
     deployment
 }
 

@@ -85,6 +85,8 @@ pub struct Relationship {
     pub requirement: String,
     pub span: Span,
     pub target: NodeName,
+    /// The name of the target's capability.
+    pub capability: Option<String>,
     pub lineage: Lineage,
     pub properties: Fields,
     pub operations: Vec<Operation>,

@@ -9,6 +9,7 @@ mod commands;
 mod deploy;
 mod drift;
 mod faults;
+mod kubernetes;
 mod laws;
 mod openstack;
 mod ownership;

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Imports boto3 and parses EC2's large description once, instead of in every module run."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+
+def load() -> None:
+    importlib.import_module("boto3")
+    loaders: Any = importlib.import_module("botocore.loaders")
+    load_file = loaders.JSONFileLoader.load_file
+    parsed: dict[str, Any] = {}
+
+    def load_once(loader: Any, path: str) -> Any:
+        if not path.startswith(loaders.Loader.BUILTIN_DATA_PATH + os.sep):
+            return load_file(loader, path)
+        if path not in parsed:
+            parsed[path] = load_file(loader, path)
+        return parsed[path]
+
+    loaders.JSONFileLoader.load_file = load_once
+    loader = loaders.Loader()
+    loader.load_data("endpoints")
+    loader.load_service_model("ec2", "service-2")
