@@ -8,10 +8,13 @@ use walkdir::WalkDir;
 
 use super::document::Yaml;
 use super::inventory::OPERATION_GROUP;
+use super::needs::SHORT_NAMED;
 use super::{Job, Launch, Playbook};
 use crate::artifact::PROJECT_FOLDERS;
 use crate::state::{create_private_dir, write_private};
 use crate::value::Value;
+
+const OUR_MODULES: &str = "ansible_collections/clouni/clouni/plugins/modules";
 
 /// Where a deployment's files are read: at their own paths, or at the same paths below a copy.
 #[derive(Clone, Debug, Default)]
@@ -112,7 +115,9 @@ impl Folder<'_> {
             project.iter().flat_map(|root| PROJECT_FOLDERS.map(|name| (name, root.join(name))))
         {
             let folder = self.sources.path(&folder);
-            if folder.is_dir() {
+            if name == "library" {
+                self.link_modules(&folder)?;
+            } else if folder.is_dir() {
                 symlink(folder, self.path.join(name))?;
             }
         }
@@ -127,6 +132,22 @@ impl Folder<'_> {
         let mut namespaces = theirs.flatten().filter(|namespace| namespace.file_name() != "clouni");
         namespaces
             .try_for_each(|namespace| symlink(namespace.path(), merged.join(namespace.file_name())))
+    }
+
+    /// The project's own modules, and ours of the names that those leave free.
+    fn link_modules(&self, theirs: &Path) -> io::Result<()> {
+        let library = self.path.join("library");
+        create_private_dir(&library)?;
+        let ours = self.launch.assets.collections().join(OUR_MODULES);
+        let ours = SHORT_NAMED.map(|name| ours.join(name).with_extension("py"));
+        let theirs = theirs.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        for module in theirs.chain(ours) {
+            let link = library.join(module.file_name().unwrap_or_default());
+            if !link.is_symlink() {
+                symlink(module, link)?;
+            }
+        }
+        Ok(())
     }
 }
 

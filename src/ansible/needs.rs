@@ -82,7 +82,8 @@ fn questions(mention: &Mention) -> impl Iterator<Item = String> {
 }
 
 fn local_modules(homes: &[PathBuf]) -> HashSet<String> {
-    let folders = homes.iter().flat_map(|home| ["library", "action_plugins"].map(|it| home.join(it)));
+    let folders =
+        homes.iter().flat_map(|home| ["library", "action_plugins"].map(|it| home.join(it)));
     let files = folders.flat_map(|folder| folder.read_dir()).flatten().flatten();
     files.filter_map(|file| Some(file.path().file_stem()?.to_str()?.into())).collect()
 }
@@ -113,8 +114,11 @@ fn missing(mention: &Mention, may_appear: bool) -> Diagnostic {
             "if the collection `{namespace}.{collection}` is missing, {install}, or put it in `collections/` beside the template"
         ),
         (_, Sort::Role) => format!("put it in `roles/` beside the template, or {install}"),
-        (_, Sort::Module) => "give its full name, or put it in `library/` beside the template".into(),
+        (_, Sort::Module) => {
+            "give its full name, or put it in `library/` beside the template".into()
+        }
     };
-    let diagnostic = if may_appear { Diagnostic::warning(message) } else { Diagnostic::error(message) };
+    let diagnostic =
+        if may_appear { Diagnostic::warning(message) } else { Diagnostic::error(message) };
     diagnostic.label(&name.span, "named here").help(help)
 }

@@ -86,7 +86,8 @@ impl Mentions {
     fn parse(&mut self, path: &Path) -> Option<Node> {
         let path = path.canonicalize().ok().filter(|path| self.read.insert(path.clone()))?;
         let source = yaml::read_source(&path).ok()?;
-        self.installs |= ["ansible-galaxy", "ansible_galaxy_install"].iter().any(|it| source.text.contains(it));
+        self.installs |=
+            ["ansible-galaxy", "ansible_galaxy_install"].iter().any(|it| source.text.contains(it));
         yaml::parse_with_vaults(source, &mut |sealed, _: &Span| Ok(sealed.into())).ok()
     }
 
@@ -113,7 +114,8 @@ impl Mentions {
     }
 
     fn task(&mut self, task: &Node, scope: &Scope) -> Option<()> {
-        let is_keyword = |key: &str| key.starts_with("with_") || KEYWORDS.split(' ').any(|it| it == key);
+        let is_keyword =
+            |key: &str| key.starts_with("with_") || KEYWORDS.split(' ').any(|it| it == key);
         let mut actions = task.as_map()?.iter().filter(|entry| !is_keyword(&entry.key));
         let action = actions.next().filter(|_| actions.next().is_none())?;
         let (name, arguments) = (action.key.clone(), &action.value);
@@ -133,7 +135,8 @@ impl Mentions {
             }
             "include_role" | "import_role" if is_loaded => {
                 let is_whole = arguments.get("tasks_from").is_none();
-                let scope = Scope { is_conditional: scope.is_conditional || !is_whole, ..scope.clone() };
+                let scope =
+                    Scope { is_conditional: scope.is_conditional || !is_whole, ..scope.clone() };
                 self.role(literal(arguments.get("name")?)?, &scope, is_whole);
             }
             _ => self.mention(Sort::Module, name, scope),
@@ -151,7 +154,8 @@ impl Mentions {
     }
 
     fn role(&mut self, name: Name, scope: &Scope, runs_main: bool) {
-        let homes = self.homes.iter().flat_map(|home| [home.join("roles"), home.clone(), home.join("..")]);
+        let homes =
+            self.homes.iter().flat_map(|home| [home.join("roles"), home.clone(), home.join("..")]);
         let mut folders = homes.map(|base| base.join(&*name));
         match folders.find(|folder| folder.is_dir()) {
             Some(folder) if runs_main => self.role_folder(&folder, scope),

@@ -27,8 +27,10 @@ mod reconcile;
 mod run;
 mod setup;
 mod ssh;
+mod state;
 mod status;
 mod validate;
+mod vault;
 
 use std::process::ExitCode;
 
@@ -81,6 +83,9 @@ enum Command {
     Import(import::Arguments),
     /// Drop a node from state, and leave it running
     Forget(forget::Arguments),
+    /// Move a cluster to another machine
+    #[command(subcommand)]
+    State(state::Command),
     /// Make a CSAR
     Package(package::Arguments),
     /// Install the Ansible runtime
@@ -114,6 +119,7 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::List => list::run(console),
         Command::Import(arguments) => import::run(arguments, console).await,
         Command::Forget(arguments) => forget::run(arguments, console),
+        Command::State(command) => state::run(command, console),
         Command::Package(arguments) => package::run(arguments, console),
         Command::Setup(arguments) => setup::run(arguments, console),
         Command::Doctor(arguments) => doctor::run(arguments, console).await,

@@ -8,7 +8,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use builder::{MAX_DEPTH, parse};
+pub use builder::{MAX_DEPTH, parse, parse_with_vaults};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
 
