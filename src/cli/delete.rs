@@ -5,7 +5,7 @@ use super::execute::{Execution, approve, file_digest};
 use super::options::Approval;
 use super::prepare::Wanted;
 use super::survey::{Extent, survey};
-use super::{Console, Result, validate};
+use super::{Console, Error, Result, takeover, validate};
 use crate::apply::Session;
 use crate::plan::{Graph, Plan, Request, plan};
 use crate::resource::Deployment;
@@ -41,7 +41,11 @@ pub fn open(
     approval: &Approval,
 ) -> Result<Option<(Opened, Session)>> {
     let stop = wanted.running.stop();
-    let mut opened = Opened::known(console, &wanted.named.cluster_name, intent)?;
+    let (name, template) = (&wanted.named.cluster_name, wanted.definition.template_file.as_deref());
+    let mut opened = Opened::known(console, name, intent).map_err(|error| match error {
+        Error::Usage(text) => Error::Usage(takeover::hint(name, template).unwrap_or(text)),
+        other => other,
+    })?;
     if opened.is_new() {
         console.note(format_args!("`{}` has been deleted already.", opened.dir.name));
         return Ok(None);

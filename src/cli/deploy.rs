@@ -4,7 +4,7 @@ use super::execute::{Execution, approve, file_digest};
 use super::options::{Approval, Steering};
 use super::prepare::{Compiled, Wanted};
 use super::survey::{self, Extent};
-use super::{Console, Result, delete, outputs, validate};
+use super::{Console, Result, delete, outputs, takeover, validate};
 use crate::plan::{Graph, plan};
 
 #[derive(clap::Args)]
@@ -37,6 +37,10 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
         return delete::delete(console, &wanted, &approval).await;
     }
     let mut compiled = wanted.compile(console, true, &approval)?;
+    if compiled.opened.stored.is_none() {
+        let template = wanted.definition.template_file.as_deref();
+        takeover::hint(&wanted.named.cluster_name, template).inspect(|hint| console.warn(hint));
+    }
     let result = deploy(console, &mut compiled, &steering, &approval).await;
     compiled.session.close().await;
     result?;

@@ -1,6 +1,6 @@
 //! Approving a plan, carrying it out, and entering the run in the cluster's history.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
@@ -130,13 +130,16 @@ impl Execution<'_> {
         let seconds = Timestamp::now().duration_since(run.started).as_secs_f64();
         console
             .event(|| json!({"event": "done", "exit_status": run.exit_status, "seconds": seconds}));
+        let ids = write_ids(console, opened);
         result?;
         recorded?;
+        let name = &opened.dir.name;
         match view::summary(plan).is_some() || request.performance.is_some() {
             true => console
                 .note(format_args!("Done: {} in {seconds:.1} s.", counted(steps as usize, "step"))),
             false => console.note(format_args!("`{name}` is up to date.")),
         }
+        ids.iter().for_each(|file| console.note(format_args!("Ids: {}", file.display())));
         Ok(())
     }
 
@@ -157,6 +160,14 @@ impl Execution<'_> {
     }
 }
 
+/// The file is only a copy of what the state holds, so a failure to write it fails no run.
+fn write_ids(console: &Console, opened: &Opened) -> Option<PathBuf> {
+    let file = opened.dir.id_vars();
+    let written = opened.dir.write_id_vars(&opened.state);
+    let warn = |error: &_| console.warn(format_args!("cannot write `{}`: {error}", file.display()));
+    written.inspect_err(warn).ok()?.then_some(file)
+}
+
 fn new_run(opened: &Opened, command: &str, changes: usize) -> Result<Run> {
     Ok(Run {
         number: opened.store().next_run_number()?,
@@ -173,8 +184,9 @@ fn new_run(opened: &Opened, command: &str, changes: usize) -> Result<Run> {
 }
 
 /// Saves what a command with no steps has changed in the state.
-pub fn record_run(opened: &mut Opened, command: &str, changes: usize) -> Result {
+pub fn record_run(console: &Console, opened: &mut Opened, command: &str, changes: usize) -> Result {
     opened.save()?;
+    write_ids(console, opened);
     let run = Run {
         finished: Some(Timestamp::now()),
         exit_status: Some(0),

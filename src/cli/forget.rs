@@ -79,7 +79,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
         forgotten.push(instance.to_string());
         cluster.dormant.insert(instance.node);
     }
-    record_run(&mut opened, "forget", forgotten.len())?;
+    record_run(console, &mut opened, "forget", forgotten.len())?;
     console.note(format_args!("Forgotten, and left running:\n  {}", forgotten.join("\n  ")));
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! `import`: make a resource that exists already the cluster's own.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 
 use super::cluster::{Opened, select};
 use super::execute::record_run;
 use super::options::Approval;
 use super::prepare::{Compiled, Wanted};
-use super::{Console, Error, Result};
+use super::{Console, Error, Result, takeover};
 use crate::address::Selector;
 use crate::plan::{World, refresh};
 use crate::resource::{Deployment, Listings, Resource};
@@ -18,43 +20,70 @@ use crate::state::ResourceRecord;
 
 Examples:
   clouni import -t app.yaml -p openstack -c demo 'web[1]' 5f0c…
-  clouni import -c demo web.keypair web_keypair"
+  clouni import -c demo web.keypair web_keypair
+  clouni import -t app.yaml -p openstack -c demo --from id_vars_demo.yaml"
 )]
 pub struct Arguments {
     /// `web` or `web[2]` for a server, or a resource as `plan` names it
-    node: String,
+    #[arg(required_unless_present = "from")]
+    node: Option<String>,
     /// The resource's id, or its name
-    id: String,
+    #[arg(required_unless_present = "from")]
+    id: Option<String>,
+    /// Take over all that Python Clouni recorded in this `id_vars` or `instance_model` file
+    #[arg(long, value_name = "FILE", conflicts_with = "node")]
+    from: Option<PathBuf>,
     #[command(flatten)]
     wanted: Wanted,
 }
 
 pub async fn run(arguments: Arguments, console: &Console) -> Result {
+    let recorded = arguments.from.as_deref().map(takeover::read).transpose()?;
     let mut compiled = arguments.wanted.compile(console, true, &Approval::default())?;
     let placed = compiled.place(console, false).await;
     let Compiled { mut opened, session, wanted, .. } = compiled;
     session.close().await;
     let (listings, _) = placed?;
 
-    let resource = named(&wanted, &arguments.node)?;
-    let id = identify(&opened, &listings, resource, &arguments.id)?;
+    let imported = match (recorded, arguments.node.zip(arguments.id)) {
+        (_, Some((node, id))) => import_one(&mut opened, &wanted, &listings, &node, &id)?,
+        (recorded, None) => takeover::take_over(
+            console,
+            &mut opened,
+            &wanted,
+            &listings,
+            recorded.unwrap_or_default(),
+        )?,
+    };
+    refresh(&mut opened.state.records, &listings);
+    opened.state.cluster.deleted = false;
+    record_run(console, &mut opened, "import", imported.len())?;
+    imported.iter().for_each(|line| console.note(line));
+    console.note("`clouni plan` shows what a deploy would change.");
+    Ok(())
+}
+
+fn import_one(
+    opened: &mut Opened,
+    wanted: &Deployment,
+    listings: &Listings,
+    node: &str,
+    id: &str,
+) -> Result<Vec<String>> {
+    let resource = named(wanted, node)?;
+    let id = identify(opened, listings, resource, id)?;
     let companions = opened
         .provider()?
-        .companions(&resource.address, &id, &listings)
+        .companions(&resource.address, &id, listings)
         .into_iter()
         .filter(|_| resource.is_primary);
     let companions = companions
         .filter_map(|(address, id)| Some((wanted.resources().find(|r| r.address == address)?, id)));
     let mut imported = Vec::new();
     for (resource, id) in companions.chain([(resource, id.clone())]) {
-        imported.extend(adopt(&mut opened, &wanted, &listings, resource, &id)?);
+        imported.extend(adopt(opened, wanted, listings, resource, &id)?);
     }
-    refresh(&mut opened.state.records, &listings);
-    opened.state.cluster.deleted = false;
-    record_run(&mut opened, "import", imported.len())?;
-    imported.iter().for_each(|line| console.note(line));
-    console.note("`clouni plan` shows what a deploy would change.");
-    Ok(())
+    Ok(imported)
 }
 
 fn named<'a>(wanted: &'a Deployment, name: &str) -> Result<&'a Resource> {
@@ -85,14 +114,14 @@ fn named<'a>(wanted: &'a Deployment, name: &str) -> Result<&'a Resource> {
         .ok_or_else(|| Error::Usage(format!("`{name}` is not something in a cloud")))
 }
 
-fn identify(
+pub fn identify(
     opened: &Opened,
     listings: &Listings,
     resource: &Resource,
     given: &str,
 ) -> Result<String> {
     let kind = &opened.state.records.kinds[&resource.kind];
-    let objects = listings[&kind.list.name].iter();
+    let objects = listings.get(&kind.list.name).into_iter().flatten();
     let is_meant = |object: &&crate::resource::Object| {
         object.text("name") == given
             || kind.read_attributes(object).values().any(|value| value.as_str() == Some(given))
@@ -109,7 +138,7 @@ fn identify(
 
 /// Takes the object to be what the template asks for, but for what can be read back from it.
 /// Returns a line for the user, unless the cluster has it already.
-fn adopt(
+pub fn adopt(
     opened: &mut Opened,
     wanted: &Deployment,
     listings: &Listings,

@@ -29,6 +29,7 @@ mod setup;
 mod ssh;
 mod state;
 mod status;
+mod takeover;
 mod validate;
 mod vault;
 

@@ -78,7 +78,7 @@ fn export(
     };
     written.map_err(|error| Error::Failed(format!("cannot write the export: {error}")))?;
     opened.state.cluster.exported = true;
-    record_run(&mut opened, "state export", 0)?;
+    record_run(console, &mut opened, "state export", 0)?;
     console.note(format_args!(
         "`{name}` is exported. This copy now refuses changes, until the file is imported here."
     ));
@@ -121,7 +121,7 @@ fn import(
     opened.save()?;
     transfer.unpack(opened.store())?;
     opened.state.cluster.exported = false;
-    record_run(&mut opened, "state import", 0)?;
+    record_run(console, &mut opened, "state import", 0)?;
     console.note(format_args!("`{name}` is imported. If its template is at another path here, give the next deploy `--template-file`."));
     Ok(())
 }

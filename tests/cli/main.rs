@@ -14,6 +14,7 @@ mod laws;
 mod modules;
 mod openstack;
 mod ownership;
+mod records;
 mod redeploy;
 mod relationships;
 mod removal;
