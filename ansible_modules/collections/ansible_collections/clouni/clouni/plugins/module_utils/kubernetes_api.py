@@ -66,7 +66,9 @@ class Api:
         if not (file or name) and os.getenv("KUBERNETES_SERVICE_HOST") and POD_NAMESPACE.exists():
             return POD_NAMESPACE.read_text().strip()
         try:
-            loader = config.kube_config.KubeConfigMerger(file or config.KUBE_CONFIG_DEFAULT_LOCATION)
+            loader = config.kube_config.KubeConfigMerger(
+                file or config.KUBE_CONFIG_DEFAULT_LOCATION
+            )
             contexts = loader.config["contexts"]
             context = contexts.get_with_name(name or loader.config["current-context"])
         except (config.ConfigException, TypeError):  # The credentials are in the environment.

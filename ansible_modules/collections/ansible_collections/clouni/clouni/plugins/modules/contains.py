@@ -10,7 +10,7 @@ from ansible_collections.clouni.clouni.plugins.module_utils.matching import Test
 DOCUMENTATION = """
 module: contains
 short_description: Pick the object of which one field holds all the given texts
-description: Pick the object of which one field holds all the given texts, as Python Clouni's module of this name does.
+description: Does what Python Clouni's module of this name does.
 author: The clouni contributors
 extends_documentation_fragment: clouni.clouni.matching
 options:

@@ -10,7 +10,7 @@ from ansible_collections.clouni.clouni.plugins.module_utils.matching import Test
 DOCUMENTATION = """
 module: equals
 short_description: Pick the object whose fields have given values
-description: Pick the object whose fields have given values, as Python Clouni's module of this name does.
+description: Does what Python Clouni's module of this name does.
 author: The clouni contributors
 extends_documentation_fragment: clouni.clouni.matching
 options:

@@ -11,7 +11,7 @@ from ansible_collections.clouni.clouni.plugins.module_utils.matching import Test
 DOCUMENTATION = """
 module: ip_contains
 short_description: Pick the object whose range of addresses holds an address
-description: Pick the object whose range of addresses holds an address, as Python Clouni's module of this name does.
+description: Does what Python Clouni's module of this name does.
 author: The clouni contributors
 extends_documentation_fragment: clouni.clouni.matching
 options:

@@ -74,12 +74,16 @@ def rollout(kind: str, spec: Object, status: Object) -> str:
         wanted, present = spec["replicas"], status.get("replicas", 0)
         ready, updated = status.get("availableReplicas", 0), status.get("updatedReplicas", 0)
     strategy = spec.get("updateStrategy", {})
-    is_held = strategy.get("type") == "OnDelete" or strategy.get("rollingUpdate", {}).get("partition")
+    is_held = strategy.get("type") == "OnDelete" or strategy.get("rollingUpdate", {}).get(
+        "partition"
+    )
     if kind == "ReplicaSet" or is_held or spec.get("paused"):
         updated = wanted
     if ready == updated == present == wanted:
         return READY
-    return f"{ready} of {wanted} pods are ready" + (f", {updated} updated" * (updated < wanted))
+    return f"{ready} of {wanted} pods are ready" + (
+        f", {updated} updated" if updated < wanted else ""
+    )
 
 
 def readiness(found: Object) -> str:

@@ -48,7 +48,9 @@ SHOWN = 8
 def collections(api: Api, definition: Object) -> Iterator[tuple[str, str]]:
     """Each kind that it may hold, with the path that lists them."""
     name = definition["metadata"]["name"]
-    groups = {one["name"]: one["preferredVersion"]["groupVersion"] for one in api.get("/apis")["groups"]}
+    groups = {
+        one["name"]: one["preferredVersion"]["groupVersion"] for one in api.get("/apis")["groups"]
+    }
     if definition["kind"] != "Namespace":
         plural, _, group = name.partition(".")
         if group in groups:
