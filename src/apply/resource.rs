@@ -196,6 +196,8 @@ impl Errand<'_> {
             }
         };
         let is_ours = match self.kind.mark.as_ref().map_or("", |field| object.text(field)) {
+            // An attachment that is there already is the one that was asked for.
+            "" if record.properties.get("id") == Some(&object.id().into()) => true,
             "" => self.played.result()["changed"] == true || self.kind.is_looked_up,
             mark => mark == record.mark,
         };

@@ -149,6 +149,8 @@ fn read_form(path: &Path) -> Result<Form, FindError> {
     let text = std::fs::read_to_string(path)
         .map_err(|source| FindError::Unreadable { path: path.into(), source })?;
     match extension {
+        // Only Ansible can open it.
+        _ if text.starts_with("$ANSIBLE_VAULT") => Ok(Form::TaskList),
         None if text.starts_with("#!") => Ok(Form::Script),
         None => yaml_form(&text, path).map_err(|_| FindError::UnknownForm(path.into())),
         Some(_) => yaml_form(&text, path),

@@ -133,7 +133,7 @@ openstack_start() {
 
 openstack_await() {
     openstack_await_api "${OS_SERVICES[@]}"
-    start openstack-hypervisor "${OS_PYTHON[@]}" "$HERE/hypervisor.py" "$BOOT_DELAY"
+    start openstack-hypervisor "${OS_PYTHON[@]}" "$HERE/hypervisor.py" openstack "$BOOT_DELAY"
 }
 
 # One line per resource: kind, name, id.

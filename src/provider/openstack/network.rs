@@ -1,205 +1,161 @@
-//! Finding the networks, ports and floating IPs that a Compute refers to.
+//! Networks, their routers, and floating IPs.
 
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use serde_json::json;
 
-use super::wish::NicWish;
-use super::{Failure, Placement};
+use crate::address::ResourceAddr;
 use crate::diagnostic::Span;
-use crate::provider::fields::{Written, list};
+use crate::provider::Context;
+use crate::provider::cloud::{
+    Failure, NetworkWish, Placement, Wish, exprs, id_of, is_first, literals,
+};
+use crate::provider::fields::Written;
 use crate::resource::Object;
+use crate::value::{Expr, Value};
 
-/// One of a server's network interfaces.
-pub struct Nic<'a> {
-    pub network: &'a Object,
-    /// A port that the template only refers to. Without one, the cluster makes a port.
-    pub port: Option<&'a Object>,
-}
-
-fn is_external(network: &Object) -> bool {
+pub fn is_external(network: &Object) -> bool {
     network.at("is_router_external") == true
 }
 
-fn names<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<&'a str> {
-    let mut names: Vec<_> =
-        objects.into_iter().map(|o| o.text("name")).filter(|name| !name.is_empty()).collect();
-    names.sort_unstable();
-    names
+pub fn cidrs(context: &Context, network: &Object) -> Vec<IpNet> {
+    let own = context.listed("subnets").iter().filter(|s| s.text("network_id") == network.id());
+    own.filter_map(|subnet| subnet.text("cidr").parse().ok()).collect()
 }
 
-impl<'a> Placement<'a> {
-    /// In the server's order. The one with `private_address` is also given by its position.
-    pub(super) fn nics(&self) -> Result<(Vec<Nic<'a>>, usize), Failure> {
-        let mut nics =
-            self.wish.nics.iter().map(|wish| self.nic(wish)).collect::<Result<Vec<_>, _>>()?;
-        let mut main = 0;
-        if let Some(Written { value, span }) = &self.wish.private_address {
-            let holds = |nic: &Nic| {
-                nic.port.is_none() && self.subnets(nic.network).any(|net| net.contains(value))
-            };
-            match nics.iter().position(holds) {
-                Some(position) => main = position,
-                None => {
-                    nics.insert(0, Nic { network: self.network_around(*value, span)?, port: None })
-                }
-            }
-        }
-        if nics.is_empty() {
-            let usable = self.listed("networks").iter().filter(|network| !is_external(network));
-            let network = self
-                .sole(usable.collect(), "port", "network_id", &self.node.span, "network")
-                .map_err(|failure| {
-                    Box::new(failure.help(
-                        "name one: `properties: {networks: {default: {network_name: NAME}}}`",
-                    ))
-                })?;
-            nics.push(Nic { network, port: None });
-        }
-        Ok((nics, main))
-    }
+/// Returns the address of its subnet. As in Python Clouni, the two have one name.
+pub fn network(at: &mut Placement, wish: &NetworkWish) -> ResourceAddr {
+    let (network, subnet) = (at.address(None, "network"), at.address(None, "subnet"));
+    let name = at.name(wish.usual_name());
+    let properties = literals(json!({
+        "name": name,
+        "provider_network_type": wish.network_type,
+        "provider_physical_network": wish.physical_network,
+        "provider_segmentation_id": wish.segment,
+    }));
+    at.add(network.clone(), "Network", properties).is_primary = true;
+    at.describe(exprs([(
+        "segmentation_id",
+        Expr::Resource(network.clone(), "segmentation_id".into()),
+    )]));
 
-    fn nic(&self, Written { value, span }: &Written<NicWish>) -> Result<Nic<'a>, Failure> {
-        Ok(match value {
-            NicWish::Network(field, wanted) => {
-                Nic { network: self.named("network", field, wanted, span)?, port: None }
-            }
-            NicWish::Around(address) => {
-                Nic { network: self.network_around(*address, span)?, port: None }
-            }
-            NicWish::Port(field, wanted) => {
-                let port = self.named("port", field, wanted, span)?;
-                if self.count > 1 {
-                    return Err(self.error(
-                        span,
-                        "several instances cannot share one port",
-                        "named here",
-                    ));
-                }
-                Nic {
-                    network: self.named("network", "id", port.text("network_id"), span)?,
-                    port: Some(port),
-                }
-            }
-        })
-    }
+    let cidr = wish.cidr.as_ref().expect("only a Network with a `cidr` is made").value;
+    let mut properties = literals(json!({
+        "name": name,
+        "cidr": cidr.to_string(),
+        "ip_version": if cidr.addr().is_ipv6() { 6 } else { 4 },
+        "gateway_ip": wish.gateway,
+        "allocation_pools": wish.pool.map(|(start, end)| [json!({"start": start, "end": end})]),
+        "is_dhcp_enabled": wish.has_dhcp,
+        "dns_nameservers": wish.nameservers,
+    }));
+    // Neutron cannot be told to go back to the default pool.
+    let pools = at.chosen("subnet", "allocation_pools").filter(|_| wish.pool.is_none());
+    let is_same = at.chosen("subnet", "cidr") == Some(&cidr.to_string().into());
+    properties.extend(
+        pools.filter(|_| is_same).map(|kept| ("allocation_pools".into(), kept.clone().into())),
+    );
+    properties.insert("network_id".into(), id_of(&network));
+    at.add(subnet.clone(), "Subnet", properties);
+    subnet
+}
 
-    fn named(
-        &self,
-        noun: &str,
-        field: &str,
-        wanted: &str,
-        span: &Span,
-    ) -> Result<&'a Object, Failure> {
-        let all = self.listed(&format!("{noun}s"));
-        let found: Vec<_> = all.iter().filter(|object| object.text(field) == wanted).collect();
-        // A namesake that appears later must not unsettle a cluster.
-        let in_use = found.iter().find(|object| self.uses(object.id()));
-        match (in_use, &found[..]) {
-            (Some(one), _) | (None, [one]) => Ok(one),
-            (None, []) => {
-                let missing = self.error(
-                    span,
-                    &format!("no {noun} has the {field} `{wanted}`"),
-                    "named here",
-                );
-                Err(Box::new(
-                    missing
-                        .help(format!("there are {}", list(names(all))))
-                        .suggest(wanted, names(all)),
-                ))
-            }
-            (None, _) => {
-                let several = self.error(
-                    span,
-                    &format!("several {noun}s have the {field} `{wanted}`"),
-                    "named here",
-                );
-                Err(Box::new(
-                    several.help(format!(
-                        "give its `{noun}_id`: {}",
-                        list(found.iter().map(|o| o.id()))
-                    )),
-                ))
-            }
-        }
-    }
+/// Returns the address of its interface on `subnet`.
+pub fn router(
+    at: &mut Placement,
+    wish: &NetworkWish,
+    users: &[&Wish],
+    subnet: &ResourceAddr,
+) -> Result<ResourceAddr, Failure> {
+    let (router, interface) = (at.address(None, "router"), at.address(None, "router_interface"));
+    let named = users.iter().find_map(|user| user.floating_network.as_ref());
+    let named = wish.floating_network.as_ref().or(named);
+    let address = users.iter().find_map(|user| user.public_address.as_ref()?.value);
+    let chosen = match at.chosen("router", "external_gateway_info") {
+        Some(Value::Map(gateway)) => gateway.get("network_id"),
+        _ => None,
+    };
+    let outside = external(at, named, address, chosen, &at.node.span)?;
+    let name = format!("{}_router", at.name(wish.usual_name()));
+    let properties =
+        literals(json!({"name": name, "external_gateway_info": {"network_id": outside.id()}}));
+    let made = at.add(router.clone(), "Router", properties);
+    made.notes.insert("external_gateway_info".into(), outside.value("name"));
+    let properties = exprs([
+        ("router_id", id_of(&router)),
+        ("subnet_id", id_of(subnet)),
+        ("interfaces", Expr::List(vec![id_of(subnet)])),
+    ]);
+    at.add(interface.clone(), "RouterInterfaces", properties);
+    Ok(interface)
+}
 
-    /// The only candidate, or the one that the resource in this role was made on.
-    fn sole(
-        &self,
-        candidates: Vec<&'a Object>,
-        role: &str,
-        property: &str,
-        span: &Span,
-        noun: &str,
-    ) -> Result<&'a Object, Failure> {
-        let chosen = self
-            .records()
-            .find(|(address, _)| address.role == role)
-            .and_then(|(_, r)| r.properties.get(property));
-        let chosen = candidates.iter().find(|candidate| chosen == Some(&candidate.value("id")));
-        match (chosen, &candidates[..]) {
-            (Some(one), _) | (None, [one]) => Ok(one),
-            _ => Err(self.error(
-                span,
-                &format!("cannot tell which {noun} to use"),
-                &format!("the project has {}", list(names(candidates))),
-            )),
-        }
-    }
+/// The floating IP with this address, if the project holds it.
+fn held<'a>(at: &Placement<'a>, address: Option<IpAddr>) -> Option<&'a Object> {
+    let mut all = at.context.listed("floating IPs").iter();
+    address.and_then(|address| all.find(|ip| ip.text("floating_ip_address").parse() == Ok(address)))
+}
 
-    pub(super) fn subnets(&self, network: &'a Object) -> impl Iterator<Item = IpNet> + use<'a> {
-        let own = self
-            .listed("subnets")
-            .iter()
-            .filter(|subnet| subnet.text("network_id") == network.id());
-        own.filter_map(|subnet| subnet.text("cidr").parse().ok())
+/// The external network that is `named`, or that could give `address`, or the only one.
+fn external<'a>(
+    at: &Placement<'a>,
+    named: Option<&Written<String>>,
+    address: Option<IpAddr>,
+    chosen: Option<&Value>,
+    span: &Span,
+) -> Result<&'a Object, Failure> {
+    let mut all: Vec<_> = at.context.listed("networks").iter().filter(|n| is_external(n)).collect();
+    if let Some(Written { value, span }) = named {
+        let field = if all.iter().any(|network| network.id() == value) { "id" } else { "name" };
+        all = vec![all[at.named(&all, "external network", (field, value), span)?]];
     }
-
-    fn network_around(&self, address: IpAddr, span: &Span) -> Result<&'a Object, Failure> {
-        let all = self.listed("networks").iter();
-        let around: Vec<_> =
-            all.filter(|network| self.subnets(network).any(|net| net.contains(&address))).collect();
-        if around.is_empty() {
-            return Err(self.error(
-                span,
-                &format!("no subnet holds the address {address}"),
-                "asked for here",
-            ));
-        }
-        self.sole(around, "port", "network_id", span, "network")
-    }
-
-    /// The network from which new floating IPs come, and the named address if the project holds it.
-    pub(super) fn floating(
-        &self,
-        wish: &Written<Option<IpAddr>>,
-    ) -> Result<(&'a Object, Option<&'a Object>), Failure> {
-        let is_named = |ip: &&Object| {
-            wish.value.is_some() && ip.text("floating_ip_address").parse().ok() == wish.value
-        };
-        let held = self.listed("floating IPs").iter().find(is_named);
-        let could_give = |network: &&'a Object| match (held, wish.value) {
-            (Some(held), _) => held.text("floating_network_id") == network.id(),
+    let held = held(at, address);
+    all.retain(|network| match (held, address) {
+        (Some(held), _) => held.text("floating_network_id") == network.id(),
+        (None, Some(address)) => {
             // Projects often cannot see the subnets of an external network.
-            (None, Some(address)) => {
-                self.subnets(network).next().is_none()
-                    || self.subnets(network).any(|net| net.contains(&address))
-            }
-            (None, None) => true,
-        };
-        let candidates =
-            self.listed("networks").iter().filter(|n| is_external(n)).filter(could_give).collect();
-        Ok((
-            self.sole(
-                candidates,
-                "floating_ip",
-                "floating_network_id",
-                &wish.span,
-                "external network",
-            )?,
-            held,
-        ))
+            let cidrs = cidrs(at.context, network);
+            cidrs.is_empty() || cidrs.iter().any(|cidr| cidr.contains(&address))
+        }
+        (None, None) => true,
+    });
+    if let Some(address) = address.filter(|_| all.is_empty()) {
+        let problem = format!("no external network that it may use holds the address {address}");
+        return Err(at.error(span, &problem, "asked for here"));
     }
+    match at.sole(&all, chosen, "external network", span) {
+        Ok(position) => Ok(all[position]),
+        Err(unclear) => {
+            Err(Box::new(unclear.help("name one: `properties: {floating_network: NAME}`")))
+        }
+    }
+}
+
+pub fn floating_ip(
+    at: &mut Placement,
+    address: ResourceAddr,
+    wish: &Wish,
+    asked: &Written<Option<IpAddr>>,
+    port: Expr,
+) -> Result<(), Failure> {
+    let chosen = at.chosen(&address.role, "floating_network_id");
+    let network = external(at, wish.floating_network.as_ref(), asked.value, chosen, &asked.span)?;
+    let named = asked.value.filter(|_| is_first(&address));
+    match held(at, named) {
+        Some(held) if at.borrows(held, &address, &asked.span)? => {
+            let properties = exprs([("id", held.id().into()), ("port_id", port)]);
+            let association = at.add(address, "FloatingIpAssociation", properties);
+            association.notes.insert("id".into(), held.value("floating_ip_address"));
+        }
+        _ => {
+            let mut properties =
+                exprs([("floating_network_id", network.id().into()), ("port_id", port)]);
+            let named = named.map(|named| named.to_string().into());
+            properties.extend(at.pinned(&address, named, "floating_ip_address", |ip| ip));
+            let made = at.add(address, "FloatingIp", properties);
+            made.notes.insert("floating_network_id".into(), network.value("name"));
+        }
+    }
+    Ok(())
 }
