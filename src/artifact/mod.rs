@@ -4,6 +4,7 @@ mod checksum;
 mod digest;
 mod find;
 mod scan;
+mod tasks;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ pub use checksum::verify;
 pub use digest::{Digest, Digests};
 pub use find::{FindError, Finder, SearchPaths};
 pub use scan::{Scanner, Usage};
+pub use tasks::{Mention, Mentions, Sort, unqualified};
 
 /// Folders beside the template that Ansible reads when they are beside a playbook.
 pub const PROJECT_FOLDERS: [&str; 10] = [
@@ -77,6 +79,9 @@ pub struct Project {
     pub files: BTreeMap<PathBuf, Digest>,
     /// The template and the files of inputs. State keeps no copy of these.
     pub definition: BTreeMap<PathBuf, Digest>,
+    /// Where Ansible found the installed modules and roles that artifacts name.
+    #[serde(default)]
+    pub located: BTreeMap<String, PathBuf>,
 }
 
 impl Project {
@@ -87,7 +92,13 @@ impl Project {
 
     /// Each file of `group_vars` or `host_vars`, after the group or host that it is for.
     pub fn variable_files(&self) -> impl Iterator<Item = (&str, &Path, &Digest)> {
-        self.files.iter().filter_map(|(path, digest)| {
+        let within = |name: &str| {
+            let folder = self.root.join(name);
+            self.files
+                .range(folder.clone()..)
+                .take_while(move |(path, _)| path.starts_with(&folder))
+        };
+        within("group_vars").chain(within("host_vars")).filter_map(|(path, digest)| {
             let path = self.relative(path);
             Some((variables_owner(path)?, path, digest))
         })

@@ -5,7 +5,7 @@ use super::execute::{Execution, approve, file_digest};
 use super::options::Approval;
 use super::prepare::Wanted;
 use super::survey::{Extent, survey};
-use super::{Console, Result, validate};
+use super::{Console, Error, Result, takeover, validate};
 use crate::apply::Session;
 use crate::plan::{Graph, Plan, Request, plan};
 use crate::resource::Deployment;
@@ -41,13 +41,17 @@ pub fn open(
     approval: &Approval,
 ) -> Result<Option<(Opened, Session)>> {
     let stop = wanted.running.stop();
-    let mut opened = Opened::known(console, &wanted.named.cluster_name, intent)?;
+    let (name, template) = (&wanted.named.cluster_name, wanted.definition.template_file.as_deref());
+    let mut opened = Opened::known(console, name, intent).map_err(|error| match error {
+        Error::Usage(text) => Error::Usage(takeover::hint(name, template).unwrap_or(text)),
+        other => other,
+    })?;
     if opened.is_new() {
         console.note(format_args!("`{}` has been deleted already.", opened.dir.name));
         return Ok(None);
     }
-    // Only to refuse another provider or prefix: they suggest that another cluster is meant.
-    wanted.definition.apply(&mut opened.settings().clone(), false)?;
+    // Another provider or prefix suggests that another cluster is meant.
+    wanted.definition.check_identity(opened.settings())?;
     wanted.access.apply(&mut opened.state.cluster.settings);
     let session = wanted.running.session(
         console,

@@ -32,7 +32,9 @@ mod setup;
 mod ssh;
 mod state;
 mod status;
+mod takeover;
 mod validate;
+mod vault;
 
 use std::process::ExitCode;
 

@@ -17,6 +17,16 @@ const MAX_TEXT_BYTES: usize = 64 << 20;
 
 /// Reads the one document in `source`. A source with none is null.
 pub fn parse(source: Arc<Source>) -> Result<Node, Diagnostic> {
+    parse_with_vaults(source, &mut |_, span| {
+        let error = Diagnostic::error("a `!vault` value cannot stand here");
+        Err(error.label(span, "encrypted").help("give it as an input, in a file of `--inputs`"))
+    })
+}
+
+/// Gives the text that stands for one of Ansible's `!vault` values.
+type Unseal<'a> = &'a mut dyn FnMut(&str, &Span) -> Result<String, Diagnostic>;
+
+pub fn parse_with_vaults(source: Arc<Source>, unseal: Unseal) -> Result<Node, Diagnostic> {
     let mut options = granit_parser::Options::default();
     options.set_emit_comments(false);
     let mut builder = Builder {
@@ -28,7 +38,7 @@ pub fn parse(source: Arc<Source>) -> Result<Node, Diagnostic> {
     };
     for event in Parser::new_from_str_with_options(&source.text, options) {
         let (event, span) = event.map_err(|error| builder.syntax_error(&error))?;
-        builder.take(event, span.byte_range().unwrap_or_default())?;
+        builder.take(event, span.byte_range().unwrap_or_default(), unseal)?;
     }
     let empty = Node { span: builder.span(0..0), kind: Kind::Null };
     Ok(builder.root.unwrap_or(empty))
@@ -68,11 +78,21 @@ struct Builder {
 }
 
 impl Builder {
-    fn take(&mut self, event: Event<'_>, range: Range<usize>) -> Result<(), Diagnostic> {
+    fn take(
+        &mut self,
+        event: Event<'_>,
+        range: Range<usize>,
+        unseal: Unseal,
+    ) -> Result<(), Diagnostic> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let span = self.first_line(range);
-                let plain = is_plain(style, tag.as_deref(), &span)?;
+                let (value, plain) = match tag.as_deref() {
+                    Some(tag) if tag.original() == "!vault" => {
+                        (unseal(&value, &span)?.into(), false)
+                    }
+                    tag => (value, is_plain(style, tag, &span)?),
+                };
                 let kind = match &*value {
                     "" | "~" | "null" | "Null" | "NULL" if plain => Kind::Null,
                     text => Kind::Scalar(Scalar { text: text.into(), plain }),
