@@ -15,6 +15,7 @@ mod modules;
 mod openstack;
 mod ownership;
 mod records;
+mod pictures;
 mod redeploy;
 mod relationships;
 mod removal;
