@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::cloud;
 use super::fields::{Reader, error};
 use super::metadata::Metadata;
 use super::operations::Lowering;
@@ -9,7 +10,7 @@ use super::{Provider, kubernetes};
 use crate::address::InstanceKey;
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node};
+use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node, Operation, Stage};
 use crate::topology::{self, Topology};
 
 const MOST_INSTANCES: u32 = 10_000;
@@ -51,6 +52,7 @@ pub fn lower(
         let metadata = Metadata::read(node, diagnostics);
         let is_in_kubernetes = provider == Provider::Kubernetes && kubernetes::makes(node);
         if !is_in_kubernetes
+            && !provider.cloud().is_some_and(|cloud| cloud.terms().makes(node))
             && node.operations.is_empty()
             && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
         {
@@ -103,7 +105,21 @@ pub fn lower(
     }
     deployment.rebase();
     let has_address = |node: &topology::Node| provider.gives_address(node);
-    Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
+    let servers = topology.nodes.values().filter(|node| provider.for_node(node).makes_servers());
+    let keys = servers.filter(|node| is_compute(node)).filter_map(|node| {
+        Some((node, cloud::authorization(node, stored.nodes.get(&node.name), diagnostics)?))
+    });
+    let keys: Vec<_> = keys.collect();
+    let mut lowering = Lowering::new(topology, finder, &escalations, &has_address, diagnostics);
+    let keys =
+        keys.iter().flat_map(|(node, keys)| lowering.variants(&deployment, node, None, keys));
+    let keys: Vec<_> = keys.collect();
+    lowering.fill(&mut deployment);
+    for (name, keys) in keys {
+        // At this stage, running it again makes no other operation run again.
+        let keys = Operation { stage: Stage::Announce, escalation: None, ..keys };
+        deployment.nodes[&name].operations.push(keys);
+    }
     deployment
 }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::evaluate::{Evaluator, Slot, cycle_error, is_null};
 use super::model::{Attribute, Capability, Field, Fields, Lineage, Node, Relationship, Topology};
 use crate::diagnostic::Diagnostic;
-use crate::tosca::graph::{Owner, cycles};
+use crate::tosca::graph::{Link, Owner, cycles};
 use crate::tosca::path::Member;
 use crate::tosca::types::{Entity, Origin, Property, names};
 use crate::value::{Expr, Value};
@@ -150,12 +150,16 @@ impl<'t> Evaluator<'t, '_> {
     fn relationships(&mut self, node: usize, at: usize) -> Vec<Relationship> {
         let (owner, edge) = (Owner::Relationship(node, at), &self.graph.nodes[node].edges[at]);
         let Some(link) = edge.link else { return Vec::new() };
-        let target = self.graph.innermost(link).node;
+        let Link { node: target, capability } = self.graph.innermost(link);
+        let offered = &self.graph.node(target).members.capabilities;
+        let capability =
+            capability.and_then(|at| offered.keys().nth(at)).map(|name| name.to_string());
         let targets = self.deployed_nodes(Owner::Node(target));
         let relationship = |target| Relationship {
             requirement: edge.name.text.to_string(),
             span: edge.requirement.name.span.clone(),
             target: self.node_name(target),
+            capability: capability.clone(),
             lineage: self.lineage(&edge.requirement.relationship),
             properties: self.properties(owner),
             operations: self.operations(owner),

@@ -47,9 +47,9 @@ class _Route(NamedTuple):
     ssh: list[str] | None
     become: Any
 
-    def target(self, interpreter: str | None, openstack: bool = False) -> Target:
+    def target(self, interpreter: str | None, sdk: str = "") -> Target:
         if interpreter and not self.ssh and not self.become:
-            return local_target(interpreter, openstack)
+            return local_target(interpreter, sdk)
         command = _agent_command(interpreter)
         becoming = None
         if self.become:
@@ -60,7 +60,7 @@ class _Route(NamedTuple):
         if self.ssh:
             argv = [*self.ssh, shlex.join(argv)]
         host = self.ssh[-1] if self.ssh else None
-        return Target(json.dumps([self.ssh, becoming]), host, interpreter, False, argv)
+        return Target(json.dumps([self.ssh, becoming]), host, interpreter, "", argv)
 
     def _as_become_user(self, command: str) -> str:
         """Leaves the plugin's marker as it was, for the case that Ansible's command is used."""
@@ -188,7 +188,7 @@ def _run_module(address: str, route: _Route, command: str, module: Built) -> Res
         return None
     environment = dict(word.split("=", 1) for word in assignments)
     request = {"type": "module", "payload": module.payload, "environment": environment}
-    target = route.target(interpreter, module.uses_openstack)
+    target = route.target(interpreter, module.sdk)
     return _call(address, route, target, request, module.invocation)
 
 
