@@ -60,13 +60,17 @@ pub fn launch(
     if let Some(files) = std::env::var_os("KUBECONFIG") {
         let files = std::env::split_paths(&files).flat_map(std::path::absolute);
         let files = std::env::join_paths(files).unwrap_or_default();
-        environment.push(("KUBECONFIG".into(), files.to_string_lossy().into()));
+        // In a pod, `kubernetes.core` would prefer the pod's own cluster to `KUBECONFIG`.
+        let is_overridden = std::env::var_os("K8S_AUTH_KUBECONFIG").is_some() || files.is_empty();
+        let is_pinned = provider == Some(Provider::Kubernetes) && !is_overridden;
+        let names = ["KUBECONFIG"].into_iter().chain(is_pinned.then_some("K8S_AUTH_KUBECONFIG"));
+        environment.extend(names.map(|name| (name.into(), files.to_string_lossy().into())));
     }
     let verbosity =
         (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
     let preload =
-        provider.filter(|provider| provider.makes_servers()).map(|provider| provider.name().into());
+        provider.map(|provider| provider.name().into());
     Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
 }
 

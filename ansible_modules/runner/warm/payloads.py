@@ -29,6 +29,8 @@ _SDKS = {
     "/openstack_identity.py": "openstack",
     "/amazon/aws/": "amazon",
     "/aws_identity.py": "amazon",
+    "/kubernetes/core/": "kubernetes",
+    "/clouni/plugins/modules/kubernetes_": "kubernetes",
 }
 
 
