@@ -69,8 +69,7 @@ pub fn launch(
     let verbosity =
         (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
-    let preload =
-        provider.map(|provider| provider.name().into());
+    let preload = provider.map(|provider| provider.name().into());
     Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
 }
 
