@@ -1,0 +1,119 @@
+//! Generator mode and `provider_tool`: the two ways to write a deployment down and run nothing.
+
+use indexmap::IndexMap;
+
+use super::launch::assets;
+use super::legacy::Legacy;
+use super::options::Approval;
+use super::prepare::{Compiled, Wanted};
+use super::survey::{self, Extent};
+use super::{Console, Error, Result, validate};
+use crate::ansible::{Standalone, template_text};
+use crate::diagnostic::Diagnostics;
+use crate::plan::Graph;
+use crate::provider::{Context, Stage, StandIns};
+use crate::resource::Listings;
+use crate::tosca::Strictness;
+use crate::value::Value;
+
+const KEY_VARIABLE: &str = "public_key_path";
+
+/// A deployment as it would be for a new cluster.
+struct Sketch {
+    compiled: Compiled,
+    listings: Listings,
+    stand_ins: Option<StandIns>,
+    public_key: Value,
+}
+
+impl Sketch {
+    async fn new(console: &Console, wanted: &Wanted, legacy: &Legacy, asks_cloud: bool) -> Result<Self> {
+        let mut compiled = wanted.compile(console, false, &Approval::default())?;
+        let state = &mut compiled.opened.state;
+        (state.records, state.deployment) = Default::default();
+        state.cluster = crate::state::Cluster::new(state.cluster.settings.clone());
+        compiled.session.extra = legacy.extra(&compiled.wanted)?;
+        match Self::place(console, &mut compiled, asks_cloud).await {
+            Ok((listings, stand_ins, public_key)) => Ok(Self { compiled, listings, stand_ins, public_key }),
+            Err(error) => {
+                compiled.session.close().await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn place(console: &Console, compiled: &mut Compiled, asks_cloud: bool) -> Result<(Listings, Option<StandIns>, Value)> {
+        survey::catalog(&mut compiled.opened)?;
+        compiled.render().await?;
+        let provider = compiled.opened.provider()?;
+        let has_access = compiled.opened.settings().cloud.is_some() || provider.has_credentials();
+        if provider.makes_servers() && asks_cloud && !has_access {
+            console.note(format_args!("note: there are no credentials for `{provider}`, so lookups are left for later."));
+        }
+        let stand_ins = (!asks_cloud || !has_access).then(|| StandIns::new(provider, &compiled.topology));
+        let listings = match &stand_ins {
+            Some(stand_ins) => stand_ins.listings.clone(),
+            None => survey::survey(&compiled.session, &mut compiled.opened, Extent::Everything(&compiled.topology)).await?,
+        };
+        let public_key = match compiled.public_key()? {
+            Value::Unknown => Value::Jinja(format!("lookup('ansible.builtin.file', clouni_answers.{KEY_VARIABLE})")),
+            key => key,
+        };
+        compiled.place_among(console, &listings, public_key.clone())?;
+        Ok((listings, stand_ins, public_key))
+    }
+}
+
+/// Returns whether that is all there is to do.
+pub async fn playbook(console: &Console, wanted: &Wanted, legacy: &Legacy, deletes: bool) -> Result<bool> {
+    if !legacy.debug && legacy.output_file.is_none() {
+        return Ok(false);
+    }
+    let Sketch { compiled, stand_ins, public_key, .. } = Sketch::new(console, wanted, legacy, !deletes).await?;
+    let Compiled { opened, session, wanted: mut deployment, .. } = compiled;
+    let extra = session.extra.clone();
+    session.close().await;
+    let searches = stand_ins.map(|stand_ins| stand_ins.defer(&mut deployment)).unwrap_or_default();
+    let mut asked = IndexMap::new();
+    let sends_key = deployment.resources().flat_map(|it| it.properties.values()).any(|it| *it == public_key.clone().into());
+    if matches!(public_key, Value::Jinja(_)) && sends_key {
+        asked.insert(KEY_VARIABLE.into(), "the file of the public key that new servers accept".into());
+    }
+    let standalone = Standalone {
+        cluster: &opened.dir.name,
+        settings: opened.settings(),
+        deployment: &deployment,
+        graph: &Graph::new(&deployment)?,
+        kinds: &opened.state.records.kinds,
+        extra: &extra,
+        bundled: &assets()?.artifacts(),
+    };
+    let text = if deletes { standalone.delete() } else { standalone.deploy(&searches, asked) };
+    legacy.deliver(console, &text.map_err(|unfit| Error::Usage(unfit.to_string()))?)?;
+    let goes_on = !legacy.debug && wanted.names_executor();
+    if let Some(path) = legacy.output_file.as_ref().filter(|_| !goes_on) {
+        console.note(format_args!("Nothing was run. `ansible-playbook {}` runs the playbook.", path.display()));
+    }
+    Ok(!goes_on)
+}
+
+pub async fn provider_template(console: &Console, wanted: &Wanted, legacy: &Legacy) -> Result {
+    let Sketch { compiled, listings, stand_ins, public_key } = Sketch::new(console, wanted, legacy, true).await?;
+    let Compiled { opened, session, topology, wanted: deployment } = compiled;
+    session.close().await;
+    let (template, diagnostics) = validate::load(&opened.settings().template, Strictness::Lenient)?;
+    let output = legacy.output_file.as_ref().and_then(|path| std::path::absolute(path).ok());
+    let folder = output.and_then(|path| path.parent()?.canonicalize().ok());
+    let stage = Stage {
+        template: &template.ok_or(Error::Invalid(diagnostics))?,
+        topology: &topology,
+        deployment: &deployment,
+        context: &Context { state: &opened.state, listings: &listings, public_key },
+        stand_ins: stand_ins.as_ref(),
+        folder: folder.as_deref(),
+    };
+    let mut diagnostics = Diagnostics::default();
+    let written = stage.write(&mut diagnostics);
+    console.accept(diagnostics)?;
+    legacy.deliver(console, &template_text(&written.unwrap_or_default()))
+}
