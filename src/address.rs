@@ -189,3 +189,9 @@ impl fmt::Display for ResourceAddr {
         f.pad(&format!("{owner}.{}", self.role))
     }
 }
+
+/// `text` as the name of an Ansible variable.
+pub fn variable_name(text: &str) -> String {
+    let name = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name }
+}

@@ -11,6 +11,8 @@ pub enum Yaml {
     Scalar(Value),
     /// Jinja of clouni's own.
     Template(String),
+    /// Text that is quoted only if YAML would take it for something else.
+    Word(String),
     List(Vec<Yaml>),
     Map(Vec<(String, Yaml)>),
 }
@@ -36,6 +38,7 @@ impl Yaml {
                 secrets.insert(name.clone(), secret.to_json());
                 Self::Template(format!("{{{{ lookup('clouni.clouni.secret', '{name}') }}}}"))
             }
+            Value::Jinja(expression) => Self::Template(format!("{{{{ {expression} }}}}")),
             // YAML 1.1 takes `1e21` for text.
             Value::Float(number) if format!("{number:?}").contains('e') => {
                 Self::Template(format!("{{{{ '{number:?}' | float }}}}"))
@@ -44,9 +47,55 @@ impl Yaml {
         }
     }
 
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Self::Map(entries) = self else { return None };
+        entries.iter().find(|(other, _)| other == key).map(|(_, value)| value)
+    }
+
+    /// Sets an entry of a map, in its place if there is one.
+    pub fn set(&mut self, key: &str, value: Self) {
+        let Self::Map(entries) = self else { return };
+        match entries.iter_mut().find(|(other, _)| other == key) {
+            Some((_, old)) => *old = value,
+            None => entries.push((key.into(), value)),
+        }
+    }
+
+    /// Returns whether there was such an entry.
+    pub fn remove(&mut self, key: &str) -> bool {
+        matches!(self, Self::Map(entries) if entries.extract_if(.., |(other, _)| other == key).count() > 0)
+    }
+
+    /// The tasks of a play.
+    pub fn tasks(&mut self) -> &mut [Self] {
+        let Self::Map(entries) = self else { return &mut [] };
+        match entries.iter_mut().find(|(key, _)| key == "tasks") {
+            Some((_, Self::List(tasks))) => tasks,
+            _ => &mut [],
+        }
+    }
+
     pub fn text(&self) -> String {
         serde_saphyr::to_string(self).expect("a document is plain data")
     }
+}
+
+/// A TOSCA template, in which each [`Value::Jinja`] is text with Jinja in it.
+pub fn template_text(template: &Value) -> String {
+    fn part(value: &Value) -> Yaml {
+        match value {
+            Value::List(items) => Yaml::List(items.iter().map(part).collect()),
+            Value::Map(entries) => Yaml::map(entries.iter().map(|(key, item)| (key, part(item)))),
+            Value::Jinja(text) => Yaml::Template(text.clone()),
+            Value::String(text) if is_word(text) => Yaml::Word(text.clone()),
+            scalar => Yaml::Scalar(scalar.clone()),
+        }
+    }
+    fn is_word(text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+    }
+    part(template).text()
 }
 
 impl<T: Into<Value>> From<T> for Yaml {
@@ -68,6 +117,7 @@ impl Serialize for Yaml {
             Self::Scalar(Value::String(text)) | Self::Template(text) => {
                 DoubleQuoted(text).serialize(serializer)
             }
+            Self::Word(text) => text.serialize(serializer),
             Self::Scalar(scalar) => scalar.to_json().serialize(serializer),
             Self::List(items) => serializer.collect_seq(items),
             Self::Map(entries) => {

@@ -40,13 +40,13 @@ pub enum ExtraError {
 
 impl Extra {
     /// `table` has pairs, which may stand under `global`, and maps of pairs under the names of nodes.
-    pub fn new(table: Map, is_node: impl Fn(&str) -> bool) -> Result<Self, ExtraError> {
+    pub fn new(table: Map, node: impl Fn(&str) -> Option<String>) -> Result<Self, ExtraError> {
         let mut extra = Self::default();
         for (key, value) in table {
-            match value {
-                Value::Map(pairs) if key == "global" => extra.global.extend(pairs),
-                Value::Map(pairs) if is_node(&key) => _ = extra.nodes.insert(key, pairs),
-                value => _ = extra.global.insert(key, value),
+            match (value, node(&key)) {
+                (Value::Map(pairs), _) if key == "global" => extra.global.extend(pairs),
+                (Value::Map(pairs), Some(node)) => extra.nodes.entry(node).or_default().extend(pairs),
+                (value, _) => _ = extra.global.insert(key, value),
             }
         }
         let is_refused = |key: &&String| REFUSED.contains(&key.as_str()) || key.starts_with("with_");

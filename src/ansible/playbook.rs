@@ -12,8 +12,10 @@ use crate::resource::Operation;
 use crate::value::{Map, Value};
 
 /// The runner returns the whole result of the task that registers this.
-const RESULT: &str = "clouni_result";
-const INPUTS_BY_HOST: &str = "clouni_inputs";
+pub(super) const RESULT: &str = "clouni_result";
+pub(super) const INPUTS_BY_HOST: &str = "clouni_inputs";
+pub(super) const INCLUDE: &str = "ansible.builtin.include_tasks";
+pub(super) const SCRIPT: &str = "clouni.clouni.script";
 
 /// A host that a playbook runs on.
 #[derive(Clone, Debug)]
@@ -36,8 +38,14 @@ pub struct Playbook {
     pub(super) secrets: SecretStore,
 }
 
-fn task(name: &str, module: &str, arguments: Yaml) -> Vec<(String, Yaml)> {
+pub(super) fn task(name: &str, module: &str, arguments: Yaml) -> Vec<(String, Yaml)> {
     vec![("name".into(), name.into()), (module.into(), arguments)]
+}
+
+pub(super) fn call_task(name: &str, module: &str, arguments: Yaml) -> Yaml {
+    let mut task = task(name, module, arguments);
+    task.push(("register".into(), RESULT.into()));
+    Yaml::Map(task)
 }
 
 impl Playbook {
@@ -50,15 +58,27 @@ impl Playbook {
     pub fn of_calls(title: &str, calls: &[(&str, Value)], orchestrator: Target) -> Self {
         let mut playbook = Self::new(vec![orchestrator]);
         let tasks = calls.iter().map(|(module, arguments)| {
-            let mut task = task(title, module, Yaml::data(arguments, &mut playbook.secrets));
-            task.push(("register".into(), RESULT.into()));
-            Yaml::Map(task)
+            call_task(title, module, Yaml::data(arguments, &mut playbook.secrets))
         });
         let tasks = tasks.collect();
         let mut play = play(title, false, tasks);
         // An `ansible.cfg` that turns `become` on means the hosts, not the cloud's modules.
         play.push(("become".into(), Value::Bool(false).into()));
         playbook.plays.push(Yaml::Map(play));
+        playbook
+    }
+
+    /// Each piece, with its `item`, is a task named by its position N, which sets the fact `pieceN`.
+    pub fn of_jinja(pieces: &[(&str, String)], orchestrator: Target) -> Self {
+        let mut playbook = Self::new(vec![orchestrator]);
+        let tasks = pieces.iter().enumerate().map(|(position, (text, item))| {
+            let value = Yaml::map([("value", Yaml::Template((*text).into()))]);
+            let fact = Yaml::map([(format!("piece{position}"), value)]);
+            let mut task = task(&position.to_string(), "ansible.builtin.set_fact", fact);
+            task.push(("vars".into(), Yaml::map([("item", item.as_str().into())])));
+            Yaml::Map(task)
+        });
+        playbook.plays.push(Yaml::Map(play("Evaluate Jinja", false, tasks.collect())));
         playbook
     }
 
@@ -129,10 +149,10 @@ impl Playbook {
                 let own = Yaml::Template(format!("{{{{ {INPUTS_BY_HOST}[inventory_hostname] }}}}"));
                 let arguments =
                     Yaml::map([("src", path.into()), ("variables", own), ("files", files)]);
-                ("clouni.clouni.script", arguments, Yaml::map([(INPUTS_BY_HOST, by_host)]))
+                (SCRIPT, arguments, Yaml::map([(INPUTS_BY_HOST, by_host)]))
             }
             _ => (
-                "ansible.builtin.include_tasks",
+                INCLUDE,
                 Yaml::map([("file", path.into())]),
                 self.variables(),
             ),
@@ -190,7 +210,7 @@ fn import(playbook: &Artifact, sources: &Sources) -> Yaml {
     Yaml::map([(IMPORT, lookup), ("vars", Yaml::map([("clouni_playbook", path)]))])
 }
 
-fn play(title: &str, gathers_facts: bool, tasks: Vec<Yaml>) -> Vec<(String, Yaml)> {
+pub(super) fn play(title: &str, gathers_facts: bool, tasks: Vec<Yaml>) -> Vec<(String, Yaml)> {
     let keys = [
         ("name", title.into()),
         ("hosts", OPERATION_GROUP.into()),

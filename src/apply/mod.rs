@@ -10,6 +10,7 @@ mod ledger;
 mod operation;
 mod pass;
 mod procedure;
+mod render;
 mod resource;
 mod results;
 mod retry;
@@ -21,6 +22,7 @@ pub use check::{Finding, check};
 pub use cloud::{CloudError, Survey, survey};
 pub use hosts::{Hosts, inventory};
 pub use ledger::Ledger;
+pub use render::render;
 pub use session::{Limits, Session, Tolerance};
 pub use stop::{Stop, StopCause};
 

@@ -40,6 +40,7 @@ type Launcher = Box<dyn Fn() -> Result<Launch, RunnerError>>;
 pub struct Session {
     pub stop: Stop,
     pub limits: Limits,
+    pub extra: crate::ansible::Extra,
     pub(super) gate: Gate,
     pub(super) secrets: RefCell<Secrets>,
     launcher: Launcher,
@@ -74,6 +75,7 @@ impl Session {
         Self {
             stop,
             limits,
+            extra: Default::default(),
             gate: Gate::new(limits.jobs),
             secrets,
             launcher,

@@ -132,6 +132,9 @@ impl<'a> Builder<'a> {
                     self.dag.order(required.done, step);
                 }
             }
+            for awaited in node.awaits.iter().filter_map(|address| self.resources.get(address)) {
+                self.dag.order(*awaited, self.nodes[name].begin);
+            }
             for resource in &node.resources {
                 for needed in
                     resource.needs().iter().filter_map(|needed| self.resources.get(needed))

@@ -210,6 +210,25 @@ impl Claim {
 }
 
 impl Call {
+    /// Each `$name` among its arguments.
+    pub fn names(&self) -> Vec<&str> {
+        let (mut pending, mut names) = (vec![&self.arguments], Vec::new());
+        while let Some(json) = pending.pop() {
+            names.extend(json.as_str().and_then(|text| text.strip_prefix('$')));
+            pending.extend(json.as_array().into_iter().flatten());
+            pending.extend(json.as_object().into_iter().flat_map(|entries| entries.values()));
+        }
+        names
+    }
+
+    /// The path in the module's own answer of a field of an object.
+    pub fn path<'a>(&'a self, field: &'a str) -> &'a str {
+        match self.fields.get(field) {
+            Some(Projection::Path(path)) => path,
+            _ => field,
+        }
+    }
+
     /// One of the objects in the module's result, with [`Self::fields`] added.
     pub fn object(&self, mut json: Json) -> Object {
         let added: Vec<_> =

@@ -5,6 +5,7 @@
 mod kind;
 mod operation;
 mod procedure;
+mod search;
 mod projection;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ pub use kind::{Call, Claim, Kind, Listing, Listings, Object, Readiness, at};
 pub use operation::{Become, Link, Operation, OperationId, Stage};
 pub use procedure::{Activity, Guard, Procedure, ProcedureStep};
 pub use projection::Projection;
+pub use search::{Search, Wanted};
 
 use crate::address::{InstanceAddr, InstanceKey, NodeName, ResourceAddr};
 use crate::artifact::Project;
@@ -46,6 +48,10 @@ pub struct Node {
     /// Only a base has any. A hosted node has one instance on each of its base's.
     pub instances: Vec<Instance>,
     pub requires: Vec<NodeName>,
+    /// Other nodes' resources by which its machines are reached, or that they use. They come before
+    /// its operations and outlive its teardown.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub awaits: BTreeSet<ResourceAddr>,
     pub attributes: IndexMap<String, Attribute>,
     pub resources: Vec<Resource>,
     /// What a deploy runs, in order. `stop` is among them, for a restart.
@@ -121,7 +127,23 @@ pub enum Deletion {
     Protect,
 }
 
+/// `SecurityGroup` as `security_group`.
+pub fn snake_case(name: &str) -> String {
+    let starts_word = |at: usize| name[..at].ends_with(|c: char| c.is_lowercase());
+    let letters = name.char_indices().flat_map(|(at, c)| {
+        (c.is_uppercase() && starts_word(at)).then_some('_').into_iter().chain(c.to_lowercase())
+    });
+    letters.collect()
+}
+
 impl Resource {
+    /// What Python Clouni calls its node in a provider template, such as `web_floating_ip`.
+    pub fn provider_node_name(&self) -> String {
+        let short = self.kind.rsplit('.').next().unwrap_or_default();
+        let (node, suffix) = (&self.address.node, snake_case(short.trim_end_matches("Association")));
+        if node.as_str().ends_with(&format!("_{suffix}")) { node.to_string() } else { format!("{node}_{suffix}") }
+    }
+
     /// The resources that must exist before it.
     pub fn needs(&self) -> BTreeSet<ResourceAddr> {
         let mut needs = BTreeSet::from_iter(self.after.iter().cloned());
@@ -200,6 +222,8 @@ impl Deployment {
                 let exprs = node.all_operations().flat_map(|op| op.inputs.values()).chain(given);
                 pending.extend(exprs.flat_map(Expr::attributes).map(|read| read.node.clone()));
                 pending.extend(node.requires.iter().cloned());
+                let needed = node.resources.iter().flat_map(Resource::needs);
+                pending.extend(needed.chain(node.awaits.clone()).map(|address| address.node));
                 pending.extend(node.resources.iter().flat_map(Resource::needs).map(|r| r.node));
             }
         }

@@ -27,6 +27,6 @@ impl Search {
     }
 
     pub fn field(&self, path: &str) -> Value {
-        Value::Jinja(format!("hostvars.localhost.{}.{path}", self.found()))
+        Value::Jinja(format!("hostvars.localhost.{}.{}", self.found(), self.listing.call.path(path)))
     }
 }

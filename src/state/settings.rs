@@ -17,6 +17,8 @@ pub struct Settings {
     pub cloud: Option<String>,
     pub name_prefix: String,
     pub protected: bool,
+    /// The template was given to `configuration_tool`.
+    pub evaluates_jinja: bool,
 
     pub inputs_from: Vec<ClusterName>,
     pub input_files: Vec<PathBuf>,

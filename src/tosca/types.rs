@@ -94,6 +94,11 @@ pub struct Type {
 pub struct Types(Vec<Type>);
 
 impl Types {
+    /// Those of the first type of this name, which is the built-in one if there is such.
+    pub fn members_of(&self, name: &str) -> Option<&Members> {
+        self.0.iter().find(|it| *it.name == *name).map(|it| &it.members)
+    }
+
     pub fn add(&mut self, kind: Kind, name: Name) -> TypeId {
         let id = TypeId(self.0.len());
         self.0.push(Type {

@@ -1,6 +1,7 @@
 //! Values, which may be secret or not yet known, and expressions that wait for a deploy.
 
 mod expr;
+mod origin;
 mod secrets;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use expr::{AttributeRef, EvalError, Expr, Scope};
+pub use origin::{Piece, is_cut_from_input, trace};
 pub use secrets::Secrets;
 
 pub type Map = IndexMap<String, Value>;
@@ -26,6 +28,9 @@ pub enum Value {
     /// Known only after a deploy. Never stored.
     #[serde(skip)]
     Unknown,
+    /// Left for Ansible to evaluate, in a file that clouni writes and does not run. Never stored.
+    #[serde(skip)]
+    Jinja(String),
     #[default]
     #[serde(untagged)]
     Null,
@@ -139,7 +144,7 @@ impl Value {
             Self::Bool(flag) => (*flag).into(),
             Self::Integer(number) => (*number).into(),
             Self::Float(number) => (*number).into(),
-            Self::String(text) => text.as_str().into(),
+            Self::String(text) | Self::Jinja(text) => text.as_str().into(),
             Self::List(items) => items.iter().map(|item| item.json_with(secret)).collect(),
             Self::Map(entries) => {
                 entries.iter().map(|(key, item)| (key.clone(), item.json_with(secret))).collect()

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 
-use super::jinja::{Reader, along, quoted, source, variable_name};
+use super::jinja::{Reader, along, quoted, source};
 use super::{Unfit, Writer, assertion, builtin, data, jinja, map};
-use crate::address::NodeName;
+use crate::address::{NodeName, variable_name};
 use crate::ansible::document::Yaml;
 use crate::ansible::playbook::{RESULT, call_task};
 use crate::resource::{Call, Deletion, Kind, Listing, Resource, Search, Wanted};
@@ -19,16 +19,24 @@ fn answer(call: &Call) -> String {
     along(RESULT, call.result.split('.'))
 }
 
-/// The listed objects that have the value of `wanted` in a field.
-fn having(listing: &Listing, field: &str, wanted: &str) -> String {
-    let (all, field) = (answer(&listing.call), quoted(field));
-    format!("{all} | selectattr({field}, 'defined') | selectattr({field}, 'eq', {wanted}) | list")
+fn removal(kind: &Kind) -> impl Iterator<Item = &Call> {
+    [&kind.delete].into_iter().chain(&kind.sweep)
 }
 
-fn attributes(kind: &Kind, object: &str) -> Map {
-    let read = |path: &str| jinja(format!("{} | default(none)", along(object, path.split('.'))));
-    let named = kind.attributes.iter().map(|(name, path)| (name.clone(), read(path)));
-    named.chain([("id".into(), jinja(along(object, ["id"])))]).collect()
+/// The listed objects that have these values in these fields.
+fn having(listing: &Listing, wanted: &[(&str, String)]) -> String {
+    let test = |(field, value): &(&str, String)| {
+        let path = quoted(listing.call.path(field));
+        format!(" | selectattr({path}, 'defined') | selectattr({path}, 'eq', {value})")
+    };
+    format!("{}{} | list", answer(&listing.call), wanted.iter().map(test).collect::<String>())
+}
+
+/// `object` is one that `call` answers with.
+fn attributes(kind: &Kind, call: &Call, object: &str) -> Map {
+    let read = |field| along(object, call.path(field).split('.'));
+    let named = kind.attributes.iter().map(|(name, field)| (name.clone(), jinja(read(field) + " | default(none)")));
+    named.chain([("id".into(), jinja(read("id")))]).collect()
 }
 
 impl<'a> Writer<'a> {
@@ -56,7 +64,7 @@ impl<'a> Writer<'a> {
             Wanted::Given(value) => source(value),
             Wanted::Asked(_) => format!("(clouni_answers.{name} | string)"),
         };
-        let each: Vec<_> = fields.iter().map(|field| having(listing, field, &wanted)).collect();
+        let each: Vec<_> = fields.iter().map(|field| having(listing, &[(field, wanted.clone())])).collect();
         let found = format!("((({})) | unique)", each.join(") + ("));
         self.tasks.push(self.list(&format!("List the {}", listing.name), listing));
         let words = quoted(&format!(" of the {} have the {} ", listing.name, fields.join(" or ")));
@@ -68,26 +76,33 @@ impl<'a> Writer<'a> {
 
     /// Ansible's modules would take over whatever has a wanted name.
     pub(super) fn refuse_taken_names(&mut self) {
-        let mut claims: BTreeMap<&String, Vec<Value>> = BTreeMap::new();
+        let mut claims: BTreeMap<_, BTreeMap<_, Vec<Value>>> = BTreeMap::new();
         for resource in self.job.deployment.resources() {
-            let claim = self.job.kinds[&resource.kind].claim.as_ref();
-            let wanted = claim.and_then(|claim| resource.properties.get(&claim.property)?.evaluate_early().ok());
-            claims.entry(&resource.kind).or_default().extend(wanted.filter(Value::is_known));
+            let Some(claim) = &self.job.kinds[&resource.kind].claim else { continue };
+            let known = |name: &String| resource.properties.get(name).map(|it| it.evaluate_early().ok().filter(Value::is_known));
+            // Nothing can be in the way within something that is yet to be made.
+            let (Some(Some(wanted)), within @ (None | Some(Some(_)))) = (known(&claim.property), claim.within.as_ref().and_then(known)) else {
+                continue;
+            };
+            claims.entry(&resource.kind).or_default().entry(within.flatten().map(|it| source(&it))).or_default().push(wanted);
         }
-        for (kind, wanted) in claims.into_iter().filter(|(_, wanted)| !wanted.is_empty()) {
+        for (kind, places) in claims {
             let Kind { noun, list, claim: Some(claim), .. } = &self.job.kinds[kind] else { continue };
-            let held = claim.while_set.as_ref().map(|field| format!(" | selectattr({})", quoted(field)));
-            let taken = format!(
-                "{}{} | map(attribute={}, default='') | select('in', {}) | list",
-                answer(&list.call),
-                held.unwrap_or_default(),
-                quoted(&claim.property),
-                source(&Value::List(wanted))
-            );
-            let words = quoted(&format!("Nothing was made, as a wanted {noun} exists already or is in use: "));
-            let message = jinja(format!("{words} ~ {taken} | join(', ')"));
             self.tasks.push(self.list(&format!("List the {}", list.name), list));
-            self.tasks.push(assertion(&format!("Refuse a {noun} that is taken"), format!("{taken} | length == 0"), message));
+            for (place, wanted) in places {
+                let candidates = having(list, &Vec::from_iter(claim.within.as_deref().zip(place)));
+                let field = |name: &String| quoted(list.call.path(name));
+                let held = claim.while_set.as_ref().map(|name| format!(" | selectattr({0}, 'defined') | selectattr({0})", field(name)));
+                let taken = format!(
+                    "{candidates}{} | map(attribute={}, default='') | select('in', {}) | list",
+                    held.unwrap_or_default(),
+                    field(&claim.property),
+                    source(&Value::List(wanted))
+                );
+                let words = quoted(&format!("Nothing was made, as a wanted {noun} exists already or is in use: "));
+                let message = jinja(format!("{words} ~ {taken} | join(', ')"));
+                self.tasks.push(assertion(&format!("Refuse a {noun} that is taken"), format!("{taken} | length == 0"), message));
+            }
         }
     }
 
@@ -111,25 +126,31 @@ impl<'a> Writer<'a> {
         let reader = Reader { from: from.as_ref(), peer: None };
         let properties = self.translator.values(&resource.properties, reader, address.node.as_str());
         let mark = format!("generated:{}:{address}", self.job.cluster);
-        let values = kind.call_values(&mark, None, &properties);
+        let values = kind.values(&properties, &mark, None);
         let mut task = self.call(&format!("Create {address}"), &kind.create, &values, Some(&address.node));
         // No change means that the module has found someone else's.
-        task.set("failed_when", format!("{RESULT} is failed or {RESULT} is not changed").into());
+        let is_made = format!("{RESULT} is {}", if kind.is_looked_up { "not failed" } else { "changed" });
+        task.set("failed_when", format!("{RESULT} is failed or not {is_made}").into());
         self.tasks.push(task);
 
-        let mut entry = attributes(kind, &answer(&kind.create));
+        let mut entry = attributes(kind, &kind.create, &answer(&kind.create));
+        if kind.is_looked_up {
+            let known = kind.identified_by.iter().filter_map(|name| Some((name.as_str(), source(properties.get(name)?))));
+            entry = attributes(kind, &kind.list.call, &format!("({})[0]", having(&kind.list, &Vec::from_iter(known))));
+            self.tasks.push(self.list(&format!("Look {address} up"), &kind.list));
+        }
         let id = entry["id"].clone();
         entry.extend([("kind".into(), resource.kind.as_str().into()), ("node".into(), address.node.as_str().into())]);
-        let sent = values.into_iter().filter(|(name, _)| name != "id" && kind.delete.reads(name));
+        let sent = values.into_iter().filter(|(name, _)| name != "id" && removal(kind).any(|call| call.names().contains(&name.as_str())));
         entry.insert("sent".into(), Value::Map(sent.collect()));
-        let name = variable_name(&self.job.deployment.provider_node_name(resource));
+        let name = variable_name(&resource.provider_node_name());
         let (key, ids) = match address.key.is_some() || address.role.contains('(') {
             true => (format!("{name}_ids"), Value::List(vec![id])),
             false => (format!("{name}_delete"), id),
         };
         let entry = map([(&key, ids), ("resources", map([(&address.to_string(), Value::Map(entry))]))]);
         let mut record = Self::addition(&format!("Record {address}"), &entry);
-        record.set("when", format!("{RESULT} is changed").into());
+        record.set("when", is_made.into());
         self.tasks.push(record);
         self.save_record();
         self.unready.extend(kind.readiness.as_ref().map(|_| resource));
@@ -142,7 +163,7 @@ impl<'a> Writer<'a> {
             let (kind, address) = (&self.job.kinds[&resource.kind], &resource.address);
             let Some(readiness) = &kind.readiness else { continue };
             let id = source(&super::jinja::resource(address, "id"));
-            let object = format!("({})[0]", having(&kind.list, "id", &id));
+            let object = format!("({})[0]", having(&kind.list, &[("id", id)]));
             let status = format!("{} | default('')", along(&object, readiness.field.split('.')));
             let among = |statuses: &[String]| {
                 let statuses = statuses.iter().map(|status| status.as_str().into());
@@ -153,7 +174,7 @@ impl<'a> Writer<'a> {
             let message = jinja(format!("'The cloud could not make it: ' ~ {status}"));
             self.tasks.push(assertion(&format!("Check {address}"), among(&readiness.ready), message));
             if !kind.attributes.is_empty() {
-                let entry = map([(&address.to_string(), Value::Map(attributes(kind, &object)))]);
+                let entry = map([(&address.to_string(), Value::Map(attributes(kind, &kind.list.call, &object)))]);
                 let expression = "clouni | combine({'resources': entry}, recursive=true)";
                 self.tasks.push(Self::amendment(&format!("Record what {address} has now"), expression, &entry));
                 self.save_record();
@@ -180,8 +201,8 @@ impl<'a> Writer<'a> {
         {
             users.remove(next);
             // Which of two kinds an address became may have depended on what the project held.
-            let listing = &self.job.kinds[next].list;
-            let alike = self.job.kinds.iter().filter(|(name, kind)| kind.list == *listing && !users.contains_key(name));
+            let Kind { list: listing, noun, .. } = &self.job.kinds[next];
+            let alike = self.job.kinds.iter().filter(|(name, kind)| kind.list == *listing && kind.noun == *noun && !users.contains_key(name));
             ordered.extend(alike.map(|(name, _)| name));
         }
         Ok(ordered)
@@ -197,15 +218,17 @@ impl<'a> Writer<'a> {
             let kind = &self.job.kinds[name];
             let own = format!("{doomed} | selectattr('value.kind', 'eq', {})", quoted(name));
             let sent = |name: &str| jinja(format!("{} | default(omit)", along("item.value.sent", [name])));
-            let mut values: Map = kind.delete.names().into_iter().map(|name| (name.into(), sent(name))).collect();
-            values.insert("id".into(), jinja("item.value.id"));
-            let mut task = self.call(&format!("Delete each {}", kind.noun), &kind.delete, &values, None);
-            task.set("loop", data(&jinja(format!("{own} | list"))));
-            task.set("loop_control", data(&map([("label", jinja("item.key"))])));
-            self.tasks.push(task);
+            for call in removal(kind) {
+                let mut values: Map = call.names().into_iter().map(|name| (name.into(), sent(name))).collect();
+                values.insert("id".into(), jinja("item.value.id"));
+                let mut task = self.call(&format!("Delete each {}", kind.noun), call, &values, None);
+                task.set("loop", data(&jinja(format!("{own} | list"))));
+                task.set("loop_control", data(&map([("label", jinja("item.key"))])));
+                self.tasks.push(task);
+            }
             if kind.readiness.is_some() {
                 let ids = format!("{own} | map(attribute='value.id') | list");
-                let gone = format!("{} | selectattr('id', 'in', {ids}) | list | length == 0", answer(&kind.list.call));
+                let gone = format!("{} | selectattr('{}', 'in', {ids}) | list | length == 0", answer(&kind.list.call), kind.list.call.path("id"));
                 self.wait(&format!("Wait until each {} is gone", kind.noun), &kind.list, &gone);
             }
             let rest = format!("clouni | combine({{'resources': clouni.resources | dict2items | difference({own}) | items2dict}})");

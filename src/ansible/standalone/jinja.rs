@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use crate::address::{InstanceAddr, ResourceAddr};
+use crate::address::{InstanceAddr, ResourceAddr, variable_name};
 use crate::resource::{Deployment, Exprs};
 use crate::value::{AttributeRef, Expr, Map, Piece, Value, trace};
 
@@ -44,11 +44,6 @@ pub fn along<'a>(whole: &str, path: impl IntoIterator<Item = &'a str>) -> String
     };
     let steps: String = path.into_iter().filter(|part| !part.is_empty()).map(step).collect();
     format!("{whole}{steps}")
-}
-
-pub fn variable_name(text: &str) -> String {
-    let name = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name }
 }
 
 pub fn is_deferred(value: &Value) -> bool {

@@ -19,7 +19,6 @@ use crate::resource::{Deletion, Deployment, Kinds, Resource, Search, Stage, Want
 use crate::state::Settings;
 use crate::value::{Map, Value};
 
-pub use jinja::variable_name;
 
 pub struct Standalone<'a> {
     pub cluster: &'a ClusterName,

@@ -14,7 +14,7 @@ use super::typed::mapping;
 use super::{StandIns, nodes};
 use crate::address::{NodeName, ResourceAddr};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::resource::{Deployment, Listings, Resource, snake_case};
+use crate::resource::{Deployment, Resource, snake_case};
 use crate::topology::{self, Topology};
 use crate::tosca::Template;
 use crate::value::{Map, Value};
@@ -68,10 +68,6 @@ impl Stage<'_> {
             diagnostics.push(Diagnostic::warning(format!("a provider template has no workflows or policies, so `{name}` is left out")));
         }
         Writer::new(self).template().map_err(|failure| diagnostics.push(*failure)).ok()
-    }
-
-    fn listings(&self) -> &Listings {
-        self.context.listings
     }
 }
 

@@ -2,7 +2,7 @@
 
 amazon.nodes.instanceType:
   noun: instance type
-  listings: [flavors]
+  listings: [flavors, named flavors]
   filters: {apiname: name, memory: ram}
   # Python Clouni's filters give memory in GiB.
   minimums: {vcpus: 1, memory: 1048576}
@@ -13,7 +13,7 @@ amazon.nodes.Ami:
   kind: amazon.nodes.Ami
   role: image
   noun: image
-  listings: [images, own images]
+  listings: [images, own images, named images]
   is_image: true
   describes_without: [instance_id, arguments]
   properties:
@@ -98,7 +98,7 @@ amazon.nodes.Instance:
     image_id: {target: amazon.nodes.Ami}
     key_name: {target: amazon.nodes.Key, take: name, copies: {public_key: key_material}}
     vpc_subnet_id: {target: amazon.nodes.VpcSubnet}
-    network: {to: network_interfaces_ids, target: amazon.nodes.Eni, is_list: true, wrap: id, is_paired: true}
+    network: {to: network_interfaces_ids, target: amazon.nodes.Eni, is_list: true, wrap: id, position: device_index, is_paired: true}
     security_groups: {target: amazon.nodes.Group, is_list: true}
   needs: [[instance_type], [image_id, image]]
   attributes: {private_address: private_ip_address, public_address: public_ip_address, public_ip_address: public_ip_address}

@@ -4,6 +4,7 @@ use super::form::{items, opened, text};
 use super::lower::{Draft, Lowered};
 use super::mapping::{Assembly, MAPPINGS, PublicAddress};
 use crate::address::ResourceAddr;
+use crate::provider::cloud::exprs;
 use crate::provider::fields::list;
 use crate::resource::{Exprs, Object, Resource};
 use crate::value::{Expr, Map, Value};
@@ -12,10 +13,6 @@ const NETWORK: &str = "openstack.nodes.Network";
 const PORT: &str = "openstack.nodes.Port";
 const SUBNET: &str = "openstack.nodes.Subnet";
 const ROUTER_INTERFACES: &str = "openstack.nodes.RouterInterfaces";
-
-fn exprs<const N: usize>(entries: [(&str, Expr); N]) -> Exprs {
-    entries.into_iter().map(|(name, value)| (name.into(), value)).collect()
-}
 
 fn entry(map: Expr, key: &str) -> Option<Expr> {
     let Expr::Map(mut entries) = map else { return None };
@@ -75,7 +72,7 @@ impl<'a> Draft<'a> {
     }
 
     fn sole_network(&self, is_external: bool, property: &str, chosen: Option<&Value>) -> Lowered<Expr> {
-        let mut all = self.listed(&MAPPINGS[NETWORK]);
+        let mut all = MAPPINGS[NETWORK].listed(self.context);
         all.retain(|network| (network.at("is_router_external") == true) == is_external);
         match (chosen, &all[..]) {
             (Some(chosen), _) => Ok(chosen.clone().into()),
@@ -135,7 +132,7 @@ impl<'a> Draft<'a> {
         }
         let private = match &ports[0] {
             Expr::Resource(port, _) => Some(Expr::Resource(port.clone(), "address".into())),
-            id => (self.listed(&MAPPINGS[PORT]).into_iter().find(|port| text(id).as_deref() == Some(port.id())))
+            id => (MAPPINGS[PORT].listed(self.context).into_iter().find(|port| text(id).as_deref() == Some(port.id())))
                 .map(|port| port.value("fixed_ips.0.ip_address").into()),
         };
         self.attributes.extend(private.map(|private| ("private_address".into(), private)));
@@ -181,7 +178,7 @@ impl<'a> Draft<'a> {
     fn held(&self, address: &PublicAddress) -> Option<&'a Object> {
         let wanted = text(self.resource.properties.get(&address.property)?)?;
         let own = self.record().filter(|record| record.kind == self.resource.kind).and_then(|record| record.id());
-        self.listed(self.mapping).into_iter().find(|it| it.text(&address.property) == wanted && own != Some(it.id()))
+        self.mapping.listed(self.context).into_iter().find(|it| it.text(&address.property) == wanted && own != Some(it.id()))
     }
 
     fn use_if_held(&mut self, address: &PublicAddress) -> Lowered {

@@ -3,12 +3,10 @@
 use base64::Engine;
 use serde::Deserialize;
 
-use crate::provider::firewall::parse_remote;
+use crate::provider::cloud::{choose::GIB, parse_remote};
 use crate::resource::Exprs;
 use crate::tosca::units;
 use crate::value::{Expr, Map, Value};
-
-const GIB: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]

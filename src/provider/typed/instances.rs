@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::form::text;
-use super::legacy::GROUPS;
 use super::mapping;
 use crate::address::{InstanceKey, NodeName, ResourceAddr};
 use crate::diagnostic::Diagnostics;
@@ -107,9 +105,7 @@ pub fn reach(topology: &Topology, deployment: &mut Deployment, context: &Context
         let node = &mut deployment.nodes[name];
         node.awaits.extend(awaited.map(|(it, _)| it.address.clone()));
         let own_groups = ["public", "private"].map(|side| format!("{name}_{side}_address"));
-        let named = topology.nodes[name].metadata.get(GROUPS).and_then(|field| text(&field.value)).unwrap_or_default();
-        let named = named.split(',').map(|group| group.trim().to_owned()).filter(|group| !group.is_empty());
-        node.aliases = BTreeSet::from_iter(named.chain(own_groups)).into_iter().collect();
+        node.aliases = BTreeSet::from_iter(node.aliases.drain(..).chain(own_groups)).into_iter().collect();
         let Some(instance) = node.instances.iter_mut().find(|i| Some(&i.key) == server.address.key.as_ref()) else { continue };
         let attributes = &mut instance.attributes;
         attributes.extend(public.map(|public| ("public_address".into(), public)));

@@ -5,19 +5,36 @@ use std::cmp::Reverse;
 use super::lower::{Draft, Lowered};
 use super::mapping::Mapping;
 use crate::diagnostic::Span;
-use crate::provider::choose::{self, OS_KEYS};
+use crate::provider::{Context, Provider};
+use crate::provider::cloud::{Os, choose};
 use crate::provider::fields::list;
 use crate::resource::Object;
 use crate::tosca::units;
 use crate::value::{Map, Value};
 
+/// In a filter for an image, these mean what they do in a Compute's `os`.
+const OS_KEYS: [&str; 4] = ["architecture", "type", "distribution", "version"];
+
+fn os(wanted: &Map, span: &Span) -> Os {
+    let words = OS_KEYS.into_iter().filter_map(|key| Some((key, wanted.get(key)?.text()?.to_lowercase())));
+    Os { span: span.clone(), wanted: words.collect() }
+}
+
 impl Mapping {
-    fn field<'a>(&'a self, key: &'a str) -> &'a str {
+    /// What a lookup searches among, each once.
+    pub fn listed<'a>(&self, context: &Context<'a>) -> Vec<&'a Object> {
+        let own = self.kind.as_ref().map(|kind| &context.state.records.kinds[kind].list.name);
+        let names = self.listings.iter().chain(own.filter(|_| self.listings.is_empty()));
+        let mut seen = std::collections::HashSet::new();
+        names.flat_map(|name| context.listed(name)).filter(|object| seen.insert(object.id())).collect()
+    }
+
+    pub fn field<'a>(&'a self, key: &'a str) -> &'a str {
         self.filters.get(key).map_or(key, String::as_str)
     }
 
     /// In the unit of the object's field.
-    fn minimum(&self, key: &str, wanted: &Value) -> Option<f64> {
+    pub fn minimum(&self, key: &str, wanted: &Value) -> Option<f64> {
         let (text, unit) = (wanted.text()?, *self.minimums.get(key)?);
         let bare = text.parse::<f64>().ok().map(|n| n * self.scales.get(key).map_or(1.0, |&s| s as f64));
         bare.or_else(|| Some(units::bytes(&text)? as f64 / unit as f64))
@@ -34,12 +51,6 @@ impl Mapping {
 }
 
 impl<'a> Draft<'a> {
-    pub fn listed(&self, target: &Mapping) -> Vec<&'a Object> {
-        let own = target.kind.as_ref().map(|kind| &self.context.state.records.kinds[kind].list.name);
-        let names = target.listings.iter().chain(own.filter(|_| target.listings.is_empty()));
-        names.filter_map(|name| self.context.listings.get(name)).flatten().collect()
-    }
-
     /// A field of the one object that is meant, and its name. A choice stays while the filter does,
     /// so that a newer image, or one that is withdrawn, rebuilds nothing.
     pub fn find(&mut self, target: &Mapping, wanted: &Map, take: &str, span: &Span) -> Lowered<(Value, Value)> {
@@ -49,7 +60,8 @@ impl<'a> Draft<'a> {
             Some(Value::Map(kept)) => kept.clone(),
             _ => {
                 let object = self.choose(target, wanted, span)?;
-                let login = target.is_image.then(|| choose::login_of(object)).flatten();
+                let login = choose::login(Some(object), &os(wanted, span)).filter(|_| target.is_image);
+                let login = login.map(|usual| self.local_login(usual));
                 let fields = [("value", object.value(take)), ("name", object.value("name"))];
                 let fields = fields.into_iter().chain(login.map(|login| ("login", login.into())));
                 fields.map(|(key, value)| (key.into(), value)).collect()
@@ -63,8 +75,14 @@ impl<'a> Draft<'a> {
         Ok(found)
     }
 
+    fn local_login(&self, usual: String) -> String {
+        let cloud = self.context.state.cluster.settings.provider.parse::<Provider>().ok().and_then(Provider::cloud);
+        let mut logins = cloud.into_iter().flat_map(|cloud| cloud.terms().logins);
+        logins.find(|(other, _)| *other == usual).map_or(usual, |(_, local)| (*local).into())
+    }
+
     fn choose(&self, target: &Mapping, wanted: &Map, span: &Span) -> Lowered<&'a Object> {
-        let (all, noun) = (self.listed(target), &target.noun);
+        let (all, noun) = (target.listed(self.context), &target.noun);
         let is_os = |key: &str| target.is_image && OS_KEYS.contains(&key);
         // Python Clouni took a Compute's disk for an instance type's own storage, which few have.
         let plain = || wanted.iter().filter(|(key, _)| !is_os(key) && *key != "storage");
@@ -78,7 +96,10 @@ impl<'a> Draft<'a> {
             found.sort_by_key(|object| (is_arm(object), size(object), object.id()));
             found.truncate(1);
         } else if wanted.keys().any(|key| is_os(key)) {
-            found = Vec::from_iter(choose::best_image(&found, wanted, span));
+            let os = os(wanted, span);
+            found = choose::ranked_images(found, &os);
+            found.truncate(1);
+            found.retain(|image| choose::image_fits(image, &os));
         } else if target.is_image {
             found.sort_by_key(|image| (Reverse(image.text("created_at")), image.id()));
             found.truncate(1);

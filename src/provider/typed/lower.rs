@@ -142,7 +142,7 @@ impl<'a> Draft<'a> {
     /// The key stays the one that was chosen, whoever deploys next, unless an option names another.
     fn cluster_key(&self, property: &str) -> Value {
         let chosen = self.record().and_then(|record| record.properties.get(property));
-        self.context.kept_key(chosen)
+        self.context.kept_key(chosen).clone()
     }
 
     fn requirements(&mut self) -> Lowered {
@@ -164,11 +164,7 @@ impl<'a> Draft<'a> {
                 values.push((it.span.range.start, self.looked_up(name, requirement, &it.filter, &it.span)?));
             }
             values.sort_by_key(|&(position, _)| position);
-            let wrapped = |(_, value)| match &requirement.wrap {
-                Some(key) => Expr::Map(Exprs::from([(key.clone(), value)])),
-                None => value,
-            };
-            let mut values: Vec<_> = values.into_iter().map(wrapped).collect();
+            let mut values: Vec<_> = values.into_iter().zip(0..).map(|((_, value), at)| requirement.wrapped(value, at)).collect();
             let properties = &mut self.resource.properties;
             if requirement.is_list && !values.is_empty() {
                 let all = items(properties.shift_remove(to)).into_iter().chain(values);

@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::form::Form;
+use crate::resource::Exprs;
 use crate::topology::Node;
+use crate::value::{Expr, Value};
 
 /// A node of this type names a kind, and gives that kind's properties as its `arguments`.
 pub const ANY_KIND: &str = "provider.nodes.Resource";
@@ -69,6 +71,8 @@ pub struct Requirement {
     pub is_list: bool,
     /// Each item is a map with this one key.
     pub wrap: Option<String>,
+    /// The key under which each such map has its position.
+    pub position: Option<String>,
     /// Both ends have as many instances, and each has its own of the other.
     pub is_paired: bool,
 }
@@ -139,5 +143,13 @@ impl Mapping {
     pub fn attribute<'a>(&'a self, name: &'a str) -> Option<&'a str> {
         let own = self.attributes.get(name).map(String::as_str);
         own.or(["id", "tosca_id"].contains(&name).then_some("id"))
+    }
+}
+
+impl Requirement {
+    pub fn wrapped(&self, value: Expr, position: usize) -> Expr {
+        let Some(key) = &self.wrap else { return value };
+        let position = self.position.clone().map(|key| (key, Value::Integer(position as i64).into()));
+        Expr::Map(Exprs::from_iter([(key.clone(), value)].into_iter().chain(position)))
     }
 }

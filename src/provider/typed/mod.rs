@@ -24,13 +24,32 @@ pub fn is_typed(node: &Node) -> bool {
     mapping::of(node).is_some()
 }
 
-/// The provider that the first provider-typed node belongs to.
-pub fn provider_of(topology: &Topology) -> Option<Provider> {
-    let mut types = topology.nodes.values().flat_map(|node| &node.lineage.0);
-    types.find_map(|name| Provider::ALL.into_iter().find(|provider| provider.owns(name)))
+/// The further inventory groups that a node's metadata names.
+pub(super) fn groups(node: &Node) -> Vec<String> {
+    let named = node.metadata.get(GROUPS).and_then(|field| text(&field.value)).unwrap_or_default();
+    named.split(',').map(|group| group.trim().to_owned()).filter(|group| !group.is_empty()).collect()
 }
 
 impl Provider {
+    /// The one that the first provider-typed node belongs to.
+    pub fn of_template(template: &crate::tosca::Template) -> Option<Self> {
+        let nodes = template.service.nodes.values();
+        let mut types = nodes.flat_map(|node| template.types.lineage(node.entity.type_id));
+        types.find_map(|name| Self::ALL.into_iter().find(|provider| provider.owns(name)))
+    }
+
+    /// Whether the environment names an account. The SDKs would look further, and slowly.
+    pub fn has_credentials(self) -> bool {
+        let variables: &[&str] = match self {
+            Self::OpenStack => &["OS_CLOUD", "OS_AUTH_URL"],
+            Self::Amazon => &["AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE"],
+            _ => &[],
+        };
+        let has_default_profile = || std::env::home_dir().is_some_and(|home| home.join(".aws/credentials").exists());
+        variables.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+            || (self == Self::Amazon && has_default_profile())
+    }
+
     fn owns(self, type_name: &str) -> bool {
         type_name.strip_prefix(self.name()).is_some_and(|rest| rest.starts_with(".nodes."))
     }
@@ -80,6 +99,7 @@ fn given(node: &Node, mapping: &Mapping) -> Vec<(String, Field)> {
 
 fn check_properties(node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostics) {
     let is_own_type = MAPPINGS.contains_key(&node.lineage.0[0]);
+    let is_builtin = |name: &str| node.lineage.is("provider.nodes.Server") && ["public_address", "private_address", "networks", "ports"].contains(&name);
     for (name, Field { value, span, .. }) in given(node, mapping) {
         let known = value.evaluate_early().ok().filter(Value::is_known);
         let refuse = |help: &str| error(&node.name, &span, &format!("clouni cannot honour `{name}`"), "set here").help(help);
@@ -98,7 +118,7 @@ fn check_properties(node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostic
             }
             None if ["arguments", "kind", "tosca_name"].contains(&&*name) => {}
             // What a user's type adds is for its operations.
-            None if !is_own_type && !crate::tosca::profiles::declares_property(&node.lineage.0, &name) => {}
+            None if !is_own_type && !is_builtin(&name) => {}
             None => diagnostics.push(refuse("remove it. What the cloud takes under another name can go in `arguments`")),
         }
     }

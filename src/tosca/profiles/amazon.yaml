@@ -55,7 +55,14 @@ data_types:
     properties: { id: *text, ramdisk: *text, kernel: *text }
   amazon.datatypes.SecurityGroupRule:
     derived_from: tosca.datatypes.Root
-    properties: { proto: *text, ports: *list, cidr_ip: *text, from_port: *number, to_port: *number }
+    properties:
+      proto: *any
+      ports: *list
+      from_port: *number
+      to_port: *number
+      cidr_ip: *text
+      cidr_ipv6: *text
+      group_id: *text
 
 node_types:
   amazon.nodes.Root: { derived_from: provider.nodes.Root }
