@@ -4,6 +4,7 @@ mod checksum;
 mod digest;
 mod find;
 mod scan;
+mod tasks;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ pub use checksum::verify;
 pub use digest::{Digest, Digests};
 pub use find::{FindError, Finder, SearchPaths};
 pub use scan::{Scanner, Usage};
+pub use tasks::{Mention, Mentions, Sort, unqualified};
 
 /// Folders beside the template that Ansible reads when they are beside a playbook.
 pub const PROJECT_FOLDERS: [&str; 10] = [
@@ -77,6 +79,9 @@ pub struct Project {
     pub files: BTreeMap<PathBuf, Digest>,
     /// The template and the files of inputs. State keeps no copy of these.
     pub definition: BTreeMap<PathBuf, Digest>,
+    /// Where Ansible found the installed modules and roles that artifacts name.
+    #[serde(default)]
+    pub located: BTreeMap<String, PathBuf>,
 }
 
 impl Project {

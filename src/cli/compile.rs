@@ -3,22 +3,21 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::Arc;
 
 use super::cluster::{Intent, Opened};
 use super::launch::{assets, launch};
 use super::options::Definition;
+use super::vault::Vaults;
 use super::{Console, Error, Result, validate};
-use crate::ansible::{Mode, search_paths};
+use crate::ansible::{Mode, check_needs, search_paths};
 use crate::artifact::{Digest, Finder};
-use crate::diagnostic::{Diagnostics, Source};
+use crate::diagnostic::Diagnostics;
+use crate::provider;
 use crate::resource::Deployment;
 use crate::state::{SecretSource, Settings};
 use crate::topology::{self, Inputs, Topology};
 use crate::tosca::{Strictness, Template};
 use crate::value::Value;
-use crate::{provider, yaml};
 
 /// Also carries out, in the working copy of the state, the renames that the template declares.
 pub fn compile(
@@ -63,6 +62,9 @@ pub fn compile(
     let mut deployment = with_finder(console, settings, template.root(), |finder| {
         provider::lower(&topology, provider, stored, finder, &mut diagnostics)
     })?;
+    let ask = || launch(console, settings, template.root(), Mode::default());
+    deployment.project.located =
+        check_needs(&deployment, &stored.project.located, ask, &mut diagnostics)?;
     let definition =
         [&settings.template].into_iter().chain(&settings.input_files).filter(|path| path.is_file());
     deployment.project.definition =
@@ -97,14 +99,8 @@ fn inputs(
         offered.for_each(|(name, value)| inputs.set_value(&name, value));
     }
     for path in &settings.input_files {
-        if fs::read(path).is_ok_and(|content| content.starts_with(b"$ANSIBLE_VAULT")) {
-            inputs.add_secret_file(
-                open_vault(console, settings, template.root(), path)?,
-                diagnostics,
-            );
-        } else {
-            inputs.add_file(yaml::read(path)?, diagnostics);
-        }
+        let vaults = Vaults { console, settings, project: template.root() };
+        vaults.add_inputs(path, &mut inputs, diagnostics)?;
     }
     for (name, value) in &settings.inputs {
         match value {
@@ -129,34 +125,4 @@ fn inputs(
         inputs.set_secret(name, &text);
     }
     Ok(inputs)
-}
-
-fn open_vault(
-    console: &Console,
-    settings: &Settings,
-    project: &Path,
-    path: &Path,
-) -> Result<yaml::Node> {
-    let launch = launch(console, settings, project, Mode::default())?;
-    let mut vault = Command::new(launch.runtime.program("ansible-vault"));
-    vault.args(["decrypt", "--output=-"]).args(&settings.vault_arguments).arg(path);
-    let failure = |cause: &str| {
-        Error::Usage(format!("cannot open the vault `{}`: {}", path.display(), cause.trim()))
-    };
-    let output = vault
-        .envs(launch.environment)
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| failure(&error.to_string()))?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        let no_password = said
-            .contains("password prompt")
-            .then_some("give `--vault-password-file` or `--vault-id`");
-        return Err(failure(no_password.unwrap_or(&said)));
-    }
-    let text = String::from_utf8(output.stdout).map_err(|error| failure(&error.to_string()))?;
-    // The parser's own error would quote the secret text.
-    yaml::parse(Arc::new(Source { path: path.into(), text }))
-        .map_err(|error| failure(&error.message))
 }

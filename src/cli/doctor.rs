@@ -107,6 +107,8 @@ fn runtime() -> Vec<Finding> {
         ("ansible-core", found.ansible_core),
         ("openstack.cloud", found.openstack_cloud),
         ("openstacksdk", found.openstacksdk),
+        ("amazon.aws", found.amazon_aws),
+        ("boto3", found.boto3),
         ("kubernetes.core", found.kubernetes_core),
         ("kubernetes SDK", found.kubernetes),
     ];

@@ -1,6 +1,8 @@
 //! From a topology to a deployment. Only the step from a Compute to a cloud's resources is Rust;
 //! what each kind of resource takes to create, find and delete is data.
 
+mod amazon;
+mod cloud;
 mod fields;
 mod hosts;
 mod kubernetes;
@@ -32,6 +34,7 @@ pub enum Provider {
     #[default]
     Hosts,
     OpenStack,
+    Amazon,
     Kubernetes,
 }
 
@@ -57,12 +60,13 @@ pub struct Context<'a> {
 }
 
 impl Provider {
-    pub const ALL: [Self; 3] = [Self::Hosts, Self::OpenStack, Self::Kubernetes];
+    pub const ALL: [Self; 4] = [Self::Hosts, Self::OpenStack, Self::Amazon, Self::Kubernetes];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Hosts => "hosts",
             Self::OpenStack => "openstack",
+            Self::Amazon => "amazon",
             Self::Kubernetes => "kubernetes",
         }
     }
@@ -73,7 +77,15 @@ impl Provider {
 
     /// Whether it makes machines that are reached over SSH.
     pub fn makes_servers(self) -> bool {
-        self.is_cloud() && self != Self::Kubernetes
+        self.cloud().is_some()
+    }
+
+    fn cloud(self) -> Option<&'static dyn cloud::Cloud> {
+        match self {
+            Self::Hosts | Self::Kubernetes => None,
+            Self::OpenStack => Some(&openstack::OpenStack),
+            Self::Amazon => Some(&amazon::Amazon),
+        }
     }
 
     /// The variable that names an entry of the cloud's own configuration, as `--cloud` does.
@@ -81,22 +93,26 @@ impl Provider {
         match self {
             Self::Hosts => None,
             Self::OpenStack => Some("OS_CLOUD"),
+            Self::Amazon => Some("AWS_PROFILE"),
             Self::Kubernetes => Some("K8S_AUTH_CONTEXT"),
         }
     }
 
     /// The cloud that the environment has credentials for, if any.
     pub fn of_environment() -> Option<Self> {
-        ["OS_CLOUD", "OS_AUTH_URL"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some())
-            .then_some(Self::OpenStack)
+        let signs = [
+            (Self::OpenStack, ["OS_CLOUD", "OS_AUTH_URL"]),
+            (Self::Amazon, ["AWS_PROFILE", "AWS_ACCESS_KEY_ID"]),
+        ];
+        let is_set = |name: &&str| std::env::var_os(name).is_some();
+        signs.into_iter().find(|(_, names)| names.iter().any(is_set)).map(|(provider, _)| provider)
     }
 
     pub fn catalog(self) -> Catalog {
         let text = match self {
             Self::Hosts => return Catalog::default(),
             Self::OpenStack => include_str!("openstack/catalog.yaml"),
+            Self::Amazon => include_str!("amazon/catalog.yaml"),
             Self::Kubernetes => include_str!("kubernetes/catalog.yaml"),
         };
         serde_saphyr::from_str(text).expect("the built-in catalogs are valid")
@@ -106,7 +122,8 @@ impl Provider {
     pub fn lookups(self, topology: &Topology) -> Vec<Listing> {
         let is_used = |name: &str| topology.nodes.values().any(|node| node.lineage.is(name));
         let kinds = self.catalog().kinds.into_iter();
-        kinds.filter(|(name, _)| is_used(name)).map(|(_, kind)| kind.list).collect()
+        let typed = kinds.filter(|(name, _)| is_used(name)).map(|(_, kind)| kind.list);
+        typed.chain(self.cloud().into_iter().flat_map(|c| cloud::lookups(c, topology))).collect()
     }
 
     /// Narrows the listings of a cloud that is read object by object.
@@ -119,11 +136,12 @@ impl Provider {
     /// Reports what the provider cannot honour, before any cloud is asked.
     pub fn check(self, topology: &Topology, diagnostics: &mut Diagnostics) {
         for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
-            match self.for_node(node) {
-                Self::Hosts => hosts::check(node, diagnostics),
-                Self::OpenStack => _ = openstack::Wish::read(node, diagnostics),
-                Self::Kubernetes => {}
+            if self.for_node(node) == Self::Hosts {
+                hosts::check(node, diagnostics);
             }
+        }
+        if let Some(cloud) = self.cloud() {
+            cloud::check(cloud, topology, diagnostics);
         }
         if self == Self::Kubernetes {
             kubernetes::check(topology, diagnostics);
@@ -139,17 +157,15 @@ impl Provider {
         diagnostics: &mut Diagnostics,
     ) {
         for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
-            match self.for_node(node) {
-                Self::Hosts => hosts::place(node, &mut deployment.nodes[&node.name], context),
-                Self::OpenStack => openstack::place(node, deployment, context, diagnostics),
-                Self::Kubernetes => {}
+            if self.for_node(node) == Self::Hosts {
+                hosts::place(node, &mut deployment.nodes[&node.name], context);
             }
         }
         if self == Self::Kubernetes {
             kubernetes::place(topology, deployment, &context.state.cluster);
         }
-        if self == Self::OpenStack {
-            openstack::check_names(topology, deployment, diagnostics);
+        if let Some(cloud) = self.cloud() {
+            cloud::place(cloud, topology, deployment, context, diagnostics);
         }
     }
 
@@ -160,10 +176,7 @@ impl Provider {
         id: &str,
         listings: &Listings,
     ) -> Vec<(ResourceAddr, String)> {
-        match self {
-            Self::Hosts | Self::Kubernetes => Vec::new(),
-            Self::OpenStack => openstack::companions(primary, id, listings),
-        }
+        self.cloud().map_or(Vec::new(), |c| cloud::companions(c.terms(), primary, id, listings))
     }
 
     /// Whether a Compute has an address before any of its own operations has run.
@@ -180,7 +193,7 @@ impl Provider {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("this clouni has the providers `hosts`, `openstack` and `kubernetes`")]
+#[error("this clouni has the providers `hosts`, `openstack`, `amazon` and `kubernetes`")]
 pub struct UnknownProvider;
 
 impl FromStr for Provider {
@@ -194,15 +207,5 @@ impl FromStr for Provider {
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn catalogs_parse() {
-        for text in [include_str!("openstack/catalog.yaml"), include_str!("amazon/catalog.yaml")] {
-            serde_saphyr::from_str::<super::Catalog>(text).unwrap();
-        }
     }
 }

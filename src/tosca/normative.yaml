@@ -6,6 +6,8 @@ tosca_definitions_version: tosca_simple_yaml_1_3
 dsl_definitions:
   text: &text { type: string, required: false }
   added_text: &added_text { type: string, required: false, status: clouni }
+  added_flag: &added_flag { type: boolean, required: false, status: clouni }
+  added_texts: &added_texts { type: list, entry_schema: string, required: false, status: clouni }
   identity: &identity
     tosca_id: { type: string }
     tosca_name: { type: string }
@@ -259,6 +261,15 @@ node_types:
       public_address: *added_text
       networks: { type: map, entry_schema: NetworkInfo, required: false, status: clouni }
       ports: { type: map, entry_schema: PortInfo, required: false, status: clouni }
+      flavor: *added_text
+      image: *added_text
+      availability_zone: *added_text
+      labels: { type: map, entry_schema: string, required: false, status: clouni }
+      authorized_keys: *added_texts
+      user_data: *added_text
+      anti_affinity: *added_flag
+      boot_from_volume: *added_flag
+      floating_network: *added_text
     attributes:
       private_address: { type: string }
       public_address: { type: string }
@@ -385,6 +396,9 @@ node_types:
       network_type: *text
       physical_network: *text
       dhcp_enabled: { type: boolean, required: false, default: true }
+      dns_nameservers: *added_texts
+      routed: *added_flag
+      floating_network: *added_text
     attributes:
       segmentation_id: { type: string }
     capabilities:

@@ -10,7 +10,7 @@ import os
 import socket
 import sys
 
-from . import call, processes, wire
+from . import amazon, call, processes, wire
 from .library import Library
 from .openstack import OpenStack
 from .streams import Loop, Stream
@@ -59,6 +59,9 @@ class _Root:
             # Without the SDK, each module says so itself.
             with contextlib.suppress(Exception):
                 self._library.before_module = OpenStack(self.loop.descriptors()).attach
+        elif kind == "amazon":
+            with contextlib.suppress(Exception):
+                amazon.load()
         elif kind == "open":
             self._open(header["call"])
         elif stream := self._calls.get(header["call"]):

@@ -260,6 +260,7 @@ fn service(
 fn annotate(node: &Node, deployment: &mut Manifest, diagnostics: &mut Diagnostics) {
     let mut reader = Reader::new(node, &node.properties, diagnostics);
     reader.refuse(&["networks", "ports"], PROVIDER, "every pod is on the cluster's one network");
+    reader.refuse(&crate::provider::cloud::SERVER_PROPERTIES, PROVIDER, "it is for servers");
     if let Some(meta) = reader.text("meta") {
         deployment.set("metadata.annotations.meta", meta.value);
     }

@@ -1,27 +1,33 @@
-//! What a Compute asks of OpenStack, read from the template alone.
+//! What a Compute asks of a cloud, read from the template alone.
 
 use std::net::IpAddr;
 
+use super::choose::GIB;
 use crate::diagnostic::{Diagnostics, Span};
 use crate::provider::fields::{Reader, Written, error};
-use crate::provider::hosts;
-use crate::provider::openstack::firewall::{self, Rule};
+use crate::provider::{Provider, hosts};
 use crate::topology::Node;
 use crate::tosca::units;
 use crate::value::{Map, Value};
 
 #[derive(Debug)]
 pub struct Wish {
-    pub name: Option<String>,
     pub is_scalable: bool,
+    /// Python Clouni's `meta`, as it is written and as pairs.
+    pub meta: Option<String>,
     pub metadata: Map,
+    pub labels: Map,
+    pub flavor: Option<Written<String>>,
+    pub image: Option<Written<String>>,
+    pub zone: Option<Written<String>>,
+    pub user_data: Option<Value>,
+    pub has_anti_affinity: bool,
+    pub floating_network: Option<Written<String>>,
     pub size: Size,
     pub os: Os,
     pub public_address: Option<Written<Option<IpAddr>>>,
     pub private_address: Option<Written<IpAddr>>,
     pub nics: Vec<Written<NicWish>>,
-    /// `None` leaves the server in the project's default security group.
-    pub rules: Option<Written<Vec<Rule>>>,
 }
 
 #[derive(Debug)]
@@ -30,6 +36,15 @@ pub struct Size {
     pub cpus: u64,
     pub memory: u64,
     pub disk: u64,
+    /// It boots from its flavor's disk, not from a volume.
+    pub has_own_disk: bool,
+}
+
+impl Size {
+    /// Of its disk, if the template says.
+    pub fn gibibytes(&self) -> Option<u64> {
+        (self.disk > 0).then(|| self.disk.div_ceil(GIB))
+    }
 }
 
 #[derive(Debug)]
@@ -50,7 +65,7 @@ pub enum NicWish {
 }
 
 impl Wish {
-    pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Self {
+    pub fn read(node: &Node, provider: Provider, diagnostics: &mut Diagnostics) -> Self {
         for (name, field) in
             hosts::given_addresses(node).filter(|(name, _)| !node.properties.contains_key(*name))
         {
@@ -70,45 +85,97 @@ impl Wish {
             });
         let private_address =
             reader.parsed("private_address", "an IP address", |text| text.parse().ok());
-        let metadata = reader.parsed("meta", "of the form `key=value,key=value`", |text| {
+        let meta = reader.text("meta");
+        let pairs = |text: &str| {
             let pairs = text.split(',').map(|pair| pair.split_once('='));
             pairs
                 .map(|pair| pair.map(|(key, value)| (key.trim().into(), value.trim().into())))
                 .collect()
-        });
-        let name = reader
-            .text("tosca_name")
-            .map(|name| name.value)
-            .filter(|name| name != node.name.as_str());
+        };
+        let metadata = meta
+            .as_ref()
+            .filter(|_| provider == Provider::OpenStack)
+            .and_then(|_| reader.parsed("meta", "of the form `key=value,key=value`", pairs));
+        reader.text("tosca_name");
         let nics =
             ["networks", "ports"].into_iter().flat_map(|name| nics(&mut reader, name)).collect();
+        let has_own_disk = flag(&mut reader, "boot_from_volume").is_none_or(|flag| !flag.value);
         Self {
-            name,
-            is_scalable: !Reader::capability(node, "scalable", diagnostics).is_empty(),
+            meta: meta.map(|meta| meta.value),
             metadata: metadata.map(|metadata| metadata.value).unwrap_or_default(),
-            size: size(node, diagnostics),
+            labels: labels(&mut reader),
+            flavor: reader.text("flavor"),
+            image: reader.text("image"),
+            zone: reader.text("availability_zone"),
+            user_data: reader.value("user_data").map(|data| data.value),
+            has_anti_affinity: flag(&mut reader, "anti_affinity").is_some_and(|flag| flag.value),
+            floating_network: reader.text("floating_network"),
+            is_scalable: !Reader::capability(node, "scalable", diagnostics).is_empty(),
+            size: size(node, provider, has_own_disk, diagnostics),
             os: os(node, diagnostics),
             public_address,
             private_address,
             nics,
-            rules: firewall::read(node, diagnostics),
         }
     }
+}
+
+pub fn flag(reader: &mut Reader, name: &str) -> Option<Written<bool>> {
+    reader.parsed(name, "`true` or `false`", |text| text.parse().ok())
+}
+
+/// A list of texts. `expected` completes the sentence "Each must be ...".
+pub fn texts(
+    reader: &mut Reader,
+    name: &str,
+    expected: &str,
+    is_valid: impl Fn(&str) -> bool,
+) -> Vec<String> {
+    let Some(Written { value, span }) = reader.value(name) else { return Vec::new() };
+    let Value::List(items) = value.revealed() else { return Vec::new() };
+    let texts: Vec<_> = items.iter().map(|item| item.text().unwrap_or_default()).collect();
+    if let Some(position) = texts.iter().position(|text| !is_valid(text)) {
+        let problem = format!("each of `{name}` must be {expected}");
+        reader.reject(&span, &problem, &format!("number {} is not", position + 1));
+    }
+    texts
+}
+
+fn labels(reader: &mut Reader) -> Map {
+    let Some(Written { value: Value::Map(labels), span }) = reader.value("labels") else {
+        return Map::new();
+    };
+    // On AWS these tags hold a resource's name and the cluster's mark.
+    if let Some(key) = labels.keys().find(|key| *key == "Name" || key.starts_with("clouni")) {
+        reader.reject(&span, &format!("the label `{key}` is reserved"), "set here");
+    }
+    labels
+}
+
+/// The field and the value by which a `PortInfo` names a port.
+pub fn port_reference(entry: &Map) -> Option<(&'static str, String)> {
+    let keys = [("port_id", "id"), ("port_name", "name"), ("mac_address", "mac_address")];
+    keys.into_iter().find_map(|(key, field)| Some((field, entry.get(key)?.text()?)))
 }
 
 fn capability_span(node: &Node, name: &str) -> Span {
     node.capabilities.get(name).map_or(&node.span, |capability| &capability.span).clone()
 }
 
-fn size(node: &Node, diagnostics: &mut Diagnostics) -> Size {
+fn size(
+    node: &Node,
+    provider: Provider,
+    has_own_disk: bool,
+    diagnostics: &mut Diagnostics,
+) -> Size {
     let mut reader = Reader::capability(node, "host", diagnostics);
-    reader.refuse(&["cpu_frequency"], "openstack", "flavors do not state one");
+    reader.refuse(&["cpu_frequency"], provider.name(), "flavors do not state one");
     let cpus = reader.parsed("num_cpus", "a number", |text| text.parse().ok());
     let [memory, disk] =
         ["mem_size", "disk_size"].map(|name| reader.parsed(name, "a size", units::bytes));
     let [cpus, memory, disk] =
         [cpus, memory, disk].map(|least| least.map_or(0, |least| least.value));
-    Size { span: capability_span(node, "host"), cpus, memory, disk }
+    Size { span: capability_span(node, "host"), cpus, memory, disk, has_own_disk }
 }
 
 fn os(node: &Node, diagnostics: &mut Diagnostics) -> Os {
@@ -116,12 +183,12 @@ fn os(node: &Node, diagnostics: &mut Diagnostics) -> Os {
     let names = ["architecture", "type", "distribution", "version"].into_iter();
     let wanted: Vec<_> =
         names.filter_map(|name| Some((name, reader.text(name)?.value.to_lowercase()))).collect();
-    if reader.is_empty() {
+    if reader.is_empty() && !node.properties.contains_key("image") {
         let unsaid = error(
             &node.name,
             &node.span,
             "nothing says which image to boot",
-            "has no `os` capability",
+            "has no `os` capability, and no `image`",
         );
         diagnostics.push(unsaid.help(
             "add `capabilities: {os: {properties: {distribution: ubuntu, version: 24.04}}}`",
@@ -138,8 +205,7 @@ fn nics(reader: &mut Reader, property: &str) -> Vec<Written<NicWish>> {
     for (label, entry) in entries {
         let Value::Map(entry) = entry else { continue };
         let text = |key: &str| entry.get(key)?.text();
-        let port = [("port_id", "id"), ("port_name", "name"), ("mac_address", "mac_address")];
-        let port = port.into_iter().find_map(|(key, field)| Some(NicWish::Port(field, text(key)?)));
+        let port = port_reference(&entry).map(|(field, wanted)| NicWish::Port(field, wanted));
         let network = [("network_id", "id"), ("network_name", "name")];
         let network =
             network.into_iter().find_map(|(key, field)| Some(NicWish::Network(field, text(key)?)));
