@@ -63,7 +63,8 @@ impl Yaml {
 
     /// Returns whether there was such an entry.
     pub fn remove(&mut self, key: &str) -> bool {
-        matches!(self, Self::Map(entries) if entries.extract_if(.., |(other, _)| other == key).count() > 0)
+        let Self::Map(entries) = self else { return false };
+        entries.extract_if(.., |(other, _)| other == key).count() > 0
     }
 
     /// The tasks of a play.

@@ -8,20 +8,46 @@ use crate::address::NodeName;
 use crate::value::{Map, Value};
 
 /// The keywords that a real run passes on.
-const PASSED: [&str; 8] =
-    ["become", "become_flags", "become_method", "become_user", "delay", "environment", "retries", "timeout"];
+const PASSED: [&str; 8] = [
+    "become",
+    "become_flags",
+    "become_method",
+    "become_user",
+    "delay",
+    "environment",
+    "retries",
+    "timeout",
+];
 
 /// These could lead a call to another account than the one that was listed, unless all calls have them.
-const ACCOUNT: [&str; 5] = ["become", "become_flags", "become_method", "become_user", "environment"];
+const ACCOUNT: [&str; 5] =
+    ["become", "become_flags", "become_method", "become_user", "environment"];
 
 /// These would keep a new resource's id, or a failure, from a real run. Generated playbooks have them.
 const GENERATED_ONLY: [&str; 9] = [
-    "any_errors_fatal", "diff", "ignore_errors", "ignore_unreachable", "no_log", "run_once", "tags", "throttle", "until",
+    "any_errors_fatal",
+    "diff",
+    "ignore_errors",
+    "ignore_unreachable",
+    "no_log",
+    "run_once",
+    "tags",
+    "throttle",
+    "until",
 ];
 
 /// With these, a call would not give the one answer that its resource is recorded by.
 const REFUSED: [&str; 10] = [
-    "async", "changed_when", "check_mode", "delegate_to", "failed_when", "loop", "poll", "register", "vars", "when",
+    "async",
+    "changed_when",
+    "check_mode",
+    "delegate_to",
+    "failed_when",
+    "loop",
+    "poll",
+    "register",
+    "vars",
+    "when",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -32,9 +58,13 @@ pub struct Extra {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExtraError {
-    #[error("`--extra`: with the task keyword `{0}`, resources could not be kept track of\nclouni runs calls side by side itself, and `scalable` gives a node's count.")]
+    #[error(
+        "`--extra`: with the task keyword `{0}`, resources could not be kept track of\nclouni runs calls side by side itself, and `scalable` gives a node's count."
+    )]
     Refused(String),
-    #[error("`--extra-dict`: `{keyword}` cannot be given for `{node}` alone, as all calls must reach one account")]
+    #[error(
+        "`--extra-dict`: `{keyword}` cannot be given for `{node}` alone, as all calls must reach one account"
+    )]
     NotGlobal { keyword: String, node: String },
 }
 
@@ -45,11 +75,14 @@ impl Extra {
         for (key, value) in table {
             match (value, node(&key)) {
                 (Value::Map(pairs), _) if key == "global" => extra.global.extend(pairs),
-                (Value::Map(pairs), Some(node)) => extra.nodes.entry(node).or_default().extend(pairs),
+                (Value::Map(pairs), Some(node)) => {
+                    extra.nodes.entry(node).or_default().extend(pairs)
+                }
                 (value, _) => _ = extra.global.insert(key, value),
             }
         }
-        let is_refused = |key: &&String| REFUSED.contains(&key.as_str()) || key.starts_with("with_");
+        let is_refused =
+            |key: &&String| REFUSED.contains(&key.as_str()) || key.starts_with("with_");
         if let Some(keyword) = extra.keys().find(is_refused) {
             return Err(ExtraError::Refused(keyword.clone()));
         }
@@ -91,7 +124,9 @@ impl Playbook {
     pub fn with_keywords(mut self, extra: &Extra, node: Option<&NodeName>) -> Self {
         let keywords = extra.pairs(node, |key| PASSED.contains(&key));
         for task in self.plays.iter_mut().flat_map(Yaml::tasks) {
-            keywords.iter().for_each(|(key, value)| task.set(key, Yaml::data(value, &mut self.secrets)));
+            keywords
+                .iter()
+                .for_each(|(key, value)| task.set(key, Yaml::data(value, &mut self.secrets)));
         }
         self
     }

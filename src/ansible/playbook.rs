@@ -151,11 +151,7 @@ impl Playbook {
                     Yaml::map([("src", path.into()), ("variables", own), ("files", files)]);
                 (SCRIPT, arguments, Yaml::map([(INPUTS_BY_HOST, by_host)]))
             }
-            _ => (
-                INCLUDE,
-                Yaml::map([("file", path.into())]),
-                self.variables(),
-            ),
+            _ => (INCLUDE, Yaml::map([("file", path.into())]), self.variables()),
         };
         let mut task = task(&artifact.name, module, arguments);
         task.push(("vars".into(), variables));

@@ -83,7 +83,8 @@ async fn ask_once(session: &Session, what: &str, call: &Call) -> Result<Object, 
         session.scratch().map_err(|e| error(&e.to_string()))?.join(session.unique().to_string());
     let calls = [(call.module.as_str(), call.arguments_with(&Map::new()))];
     let playbook =
-        Playbook::of_calls(&format!("Get the {what}"), &calls, session.orchestrator(Map::new()));
+        Playbook::of_calls(&format!("Get the {what}"), &calls, session.orchestrator(Map::new()))
+            .with_keywords(&session.extra, None);
     let sources = Sources::default();
     let play = Play {
         playbook,

@@ -290,7 +290,8 @@ impl<P: Purpose> Round<'_, P> {
             }
         };
         let play = Play {
-            playbook: Playbook::of_operation(&self.step.title(), self.operation, targets, sources),
+            playbook: Playbook::of_operation(&self.step.title(), self.operation, targets, sources)
+                .with_variables(&session.extra, Some(&self.step.node())),
             folder: self.step.folder(),
             sources,
             cluster: Some(&cluster),

@@ -94,6 +94,10 @@ impl<'a> Pass<'a> {
 }
 
 impl Step<'_> {
+    pub fn node(&self) -> NodeName {
+        self.name.borrow().node.clone()
+    }
+
     pub fn title(&self) -> String {
         self.name.borrow().to_string()
     }

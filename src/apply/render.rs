@@ -15,7 +15,8 @@ pub async fn render(
     let folder = session.scratch().map_err(|error| (None, error.to_string()))?.join("jinja");
     let playbook = Playbook::of_jinja(pieces, session.orchestrator(Map::new()));
     let (playbook, sources) = (playbook.with_variables(&session.extra, None), &Sources::default());
-    let play = Play { playbook, folder, sources, cluster: None, timeout: CALL_TIMEOUT, is_check: false };
+    let play =
+        Play { playbook, folder, sources, cluster: None, timeout: CALL_TIMEOUT, is_check: false };
     let played = session.play(play, drop).await;
     if let Some(failure) = played.report.all_failures().first() {
         let position = failure.task.as_ref().and_then(|name| name.parse().ok());
@@ -23,5 +24,7 @@ pub async fn render(
     }
     let facts = played.report.hosts.values().next().map(|host| &host.facts);
     let value = |position| facts?.get(&format!("piece{position}"))?.get("value").cloned();
-    Ok((0..pieces.len()).map(|position| value(position).map(Value::from).unwrap_or_default()).collect())
+    Ok((0..pieces.len())
+        .map(|position| value(position).map(Value::from).unwrap_or_default())
+        .collect())
 }

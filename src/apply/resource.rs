@@ -223,7 +223,8 @@ impl Errand<'_> {
         let filled: Vec<_> =
             calls.iter().map(|call| (call.module.as_str(), call.arguments_with(values))).collect();
         let playbook =
-            Playbook::of_calls(&self.step.title(), &filled, session.orchestrator(Map::new()));
+            Playbook::of_calls(&self.step.title(), &filled, session.orchestrator(Map::new()))
+                .with_keywords(&session.extra, Some(&self.address.node));
         let (folder, sources) = (self.step.folder(), &Sources::default());
         let play = Play {
             playbook,

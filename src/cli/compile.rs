@@ -47,7 +47,7 @@ pub fn compile(
         *value = std::mem::take(value).into_secret();
     }
     let inputs = inputs(console, settings, &template, &mut diagnostics)?;
-    let Some(topology) = topology::build(&template, &inputs, &mut diagnostics) else {
+    let Some(mut topology) = topology::build(&template, &inputs, &mut diagnostics) else {
         return Err(Error::Invalid(diagnostics));
     };
 
@@ -57,6 +57,8 @@ pub fn compile(
             opened.state.rename(&old, &new);
         }
     }
+    let evaluates_jinja = opened.settings().evaluates_jinja;
+    provider::typed::prepare(&mut topology, provider, evaluates_jinja, &mut diagnostics);
     provider.check(&topology, &mut diagnostics);
     let (settings, stored) = (opened.settings(), &opened.state.deployment);
     let mut deployment = with_finder(console, settings, template.root(), |finder| {

@@ -2,6 +2,7 @@
 
 use super::cluster::{Intent, Opened};
 use super::execute::{Execution, approve, file_digest};
+use super::legacy::Legacy;
 use super::options::Approval;
 use super::prepare::Wanted;
 use super::survey::{Extent, survey};
@@ -24,13 +25,19 @@ pub struct Arguments {
     wanted: Wanted,
     #[command(flatten)]
     approval: Approval,
+    /// Accepted, as it is what this command does
+    #[arg(long)]
+    delete: bool,
+    #[command(flatten)]
+    legacy: Legacy,
 }
 
 pub async fn run(arguments: Arguments, console: &Console) -> Result {
+    arguments.legacy.note_endpoints(console);
     if arguments.validate_only {
         return validate::files(arguments.wanted.definition.template_file.as_slice(), console);
     }
-    delete(console, &arguments.wanted, &arguments.approval).await
+    delete(console, &arguments.wanted, &arguments.approval, &arguments.legacy).await
 }
 
 /// `None` if it has been deleted already.
@@ -69,13 +76,22 @@ pub async fn teardown_plan(session: &Session, opened: &mut Opened) -> Result<Pla
     Ok(plan(&Graph::new(&nothing)?, &nothing, &opened.state, &listings, &Request::default(), None)?)
 }
 
-pub async fn delete(console: &Console, wanted: &Wanted, approval: &Approval) -> Result {
+pub async fn delete(
+    console: &Console,
+    wanted: &Wanted,
+    approval: &Approval,
+    legacy: &Legacy,
+) -> Result {
+    if super::generate::playbook(console, wanted, legacy, true).await? {
+        return Ok(());
+    }
     let wait = wanted.running.wait();
     let intent =
         if approval.force { Intent::ForceDelete { wait } } else { Intent::Change { wait } };
-    let Some((mut opened, session)) = open(console, wanted, intent, approval)? else {
+    let Some((mut opened, mut session)) = open(console, wanted, intent, approval)? else {
         return Ok(());
     };
+    session.extra = legacy.extra_of_run(console, &opened.state.deployment)?;
     let result = async {
         let plan = teardown_plan(&session, &mut opened).await?;
         approve(console, &plan, approval, true)?;

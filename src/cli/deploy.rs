@@ -1,11 +1,14 @@
 //! `deploy`: bring a cluster to match its template.
 
 use super::execute::{Execution, approve, file_digest};
+use super::legacy::Legacy;
 use super::options::{Approval, Steering};
 use super::prepare::{Compiled, Wanted};
 use super::survey::{self, Extent};
-use super::{Console, Result, delete, outputs, takeover, validate};
+use super::{Console, Result, delete, generate, outputs, takeover, validate};
 use crate::plan::{Graph, plan};
+use crate::provider::Provider;
+use crate::tosca::Strictness;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -25,18 +28,46 @@ pub struct Arguments {
     steering: Steering,
     #[command(flatten)]
     approval: Approval,
+    #[command(flatten)]
+    legacy: Legacy,
+}
+
+impl Arguments {
+    /// As in Python Clouni, the template's types decide the provider.
+    pub fn for_provider_template(mut self, console: &Console) -> Result<Self> {
+        let definition = &mut self.wanted.definition;
+        definition.is_provider_template = true;
+        let Some(path) = definition.template_file.as_ref().filter(|_| !self.validate_only) else {
+            return Ok(self);
+        };
+        // Its mistakes are reported when it is read again.
+        let (template, _) = validate::load(path, Strictness::Lenient)?;
+        if let Some(own) = template.as_ref().and_then(Provider::of_template)
+            && let Some(given) = definition.provider.replace(own).filter(|given| *given != own)
+        {
+            console.warn(format_args!(
+                "the template is for `{own}`, so `--provider {given}` is not used"
+            ));
+        }
+        Ok(self)
+    }
 }
 
 pub async fn run(arguments: Arguments, console: &Console) -> Result {
-    let Arguments { delete, validate_only, wanted, steering, approval } = arguments;
+    let Arguments { delete, validate_only, wanted, steering, approval, legacy } = arguments;
+    legacy.note_endpoints(console);
     if validate_only {
         return validate::files(wanted.definition.template_file.as_slice(), console);
     }
     if delete {
         steering.reject_with_delete()?;
-        return delete::delete(console, &wanted, &approval).await;
+        return delete::delete(console, &wanted, &approval, &legacy).await;
+    }
+    if generate::playbook(console, &wanted, &legacy, false).await? {
+        return Ok(());
     }
     let mut compiled = wanted.compile(console, true, &approval)?;
+    compiled.session.extra = legacy.extra_of_run(console, &compiled.wanted)?;
     if compiled.opened.stored.is_none() {
         let template = wanted.definition.template_file.as_deref();
         takeover::hint(&wanted.named.cluster_name, template).inspect(|hint| console.warn(hint));

@@ -11,7 +11,7 @@ use super::{Console, Error, Result, validate};
 use crate::ansible::{Standalone, template_text};
 use crate::diagnostic::Diagnostics;
 use crate::plan::Graph;
-use crate::provider::{Context, Stage, StandIns};
+use crate::provider::{Context, Provider, Stage, StandIns};
 use crate::resource::Listings;
 use crate::tosca::Strictness;
 use crate::value::Value;
@@ -27,14 +27,21 @@ struct Sketch {
 }
 
 impl Sketch {
-    async fn new(console: &Console, wanted: &Wanted, legacy: &Legacy, asks_cloud: bool) -> Result<Self> {
+    async fn new(
+        console: &Console,
+        wanted: &Wanted,
+        legacy: &Legacy,
+        asks_cloud: bool,
+    ) -> Result<Self> {
         let mut compiled = wanted.compile(console, false, &Approval::default())?;
         let state = &mut compiled.opened.state;
         (state.records, state.deployment) = Default::default();
         state.cluster = crate::state::Cluster::new(state.cluster.settings.clone());
         compiled.session.extra = legacy.extra(&compiled.wanted)?;
         match Self::place(console, &mut compiled, asks_cloud).await {
-            Ok((listings, stand_ins, public_key)) => Ok(Self { compiled, listings, stand_ins, public_key }),
+            Ok((listings, stand_ins, public_key)) => {
+                Ok(Self { compiled, listings, stand_ins, public_key })
+            }
             Err(error) => {
                 compiled.session.close().await;
                 Err(error)
@@ -42,21 +49,40 @@ impl Sketch {
         }
     }
 
-    async fn place(console: &Console, compiled: &mut Compiled, asks_cloud: bool) -> Result<(Listings, Option<StandIns>, Value)> {
+    async fn place(
+        console: &Console,
+        compiled: &mut Compiled,
+        asks_cloud: bool,
+    ) -> Result<(Listings, Option<StandIns>, Value)> {
         survey::catalog(&mut compiled.opened)?;
         compiled.render().await?;
         let provider = compiled.opened.provider()?;
-        let has_access = compiled.opened.settings().cloud.is_some() || provider.has_credentials();
+        let has_access = compiled.opened.settings().cloud.is_some()
+            || provider.is_in_environment()
+            || (provider == Provider::Amazon
+                && std::env::home_dir().is_some_and(|home| home.join(".aws/credentials").exists()));
         if provider.makes_servers() && asks_cloud && !has_access {
-            console.note(format_args!("note: there are no credentials for `{provider}`, so lookups are left for later."));
+            console.note(format_args!(
+                "note: there are no credentials for `{provider}`, so lookups are left for later."
+            ));
         }
-        let stand_ins = (!asks_cloud || !has_access).then(|| StandIns::new(provider, &compiled.topology));
+        let stand_ins =
+            (!asks_cloud || !has_access).then(|| StandIns::new(provider, &compiled.topology));
         let listings = match &stand_ins {
             Some(stand_ins) => stand_ins.listings.clone(),
-            None => survey::survey(&compiled.session, &mut compiled.opened, Extent::Everything(&compiled.topology)).await?,
+            None => {
+                survey::survey(
+                    &compiled.session,
+                    &mut compiled.opened,
+                    Extent::Everything(&compiled.topology),
+                )
+                .await?
+            }
         };
         let public_key = match compiled.public_key()? {
-            Value::Unknown => Value::Jinja(format!("lookup('ansible.builtin.file', clouni_answers.{KEY_VARIABLE})")),
+            Value::Unknown => Value::Jinja(format!(
+                "lookup('ansible.builtin.file', clouni_answers.{KEY_VARIABLE})"
+            )),
             key => key,
         };
         compiled.place_among(console, &listings, public_key.clone())?;
@@ -65,19 +91,31 @@ impl Sketch {
 }
 
 /// Returns whether that is all there is to do.
-pub async fn playbook(console: &Console, wanted: &Wanted, legacy: &Legacy, deletes: bool) -> Result<bool> {
+pub async fn playbook(
+    console: &Console,
+    wanted: &Wanted,
+    legacy: &Legacy,
+    deletes: bool,
+) -> Result<bool> {
     if !legacy.debug && legacy.output_file.is_none() {
         return Ok(false);
     }
-    let Sketch { compiled, stand_ins, public_key, .. } = Sketch::new(console, wanted, legacy, !deletes).await?;
+    let Sketch { compiled, stand_ins, public_key, .. } =
+        Sketch::new(console, wanted, legacy, !deletes).await?;
     let Compiled { opened, session, wanted: mut deployment, .. } = compiled;
     let extra = session.extra.clone();
     session.close().await;
     let searches = stand_ins.map(|stand_ins| stand_ins.defer(&mut deployment)).unwrap_or_default();
     let mut asked = IndexMap::new();
-    let sends_key = deployment.resources().flat_map(|it| it.properties.values()).any(|it| *it == public_key.clone().into());
+    let sends_key = deployment
+        .resources()
+        .flat_map(|it| it.properties.values())
+        .any(|it| *it == public_key.clone().into());
     if matches!(public_key, Value::Jinja(_)) && sends_key {
-        asked.insert(KEY_VARIABLE.into(), "the file of the public key that new servers accept".into());
+        asked.insert(
+            KEY_VARIABLE.into(),
+            "the file of the public key that new servers accept".into(),
+        );
     }
     let standalone = Standalone {
         cluster: &opened.dir.name,
@@ -90,15 +128,19 @@ pub async fn playbook(console: &Console, wanted: &Wanted, legacy: &Legacy, delet
     };
     let text = if deletes { standalone.delete() } else { standalone.deploy(&searches, asked) };
     legacy.deliver(console, &text.map_err(|unfit| Error::Usage(unfit.to_string()))?)?;
-    let goes_on = !legacy.debug && wanted.names_executor();
+    let goes_on = false;
     if let Some(path) = legacy.output_file.as_ref().filter(|_| !goes_on) {
-        console.note(format_args!("Nothing was run. `ansible-playbook {}` runs the playbook.", path.display()));
+        console.note(format_args!(
+            "Nothing was run. `ansible-playbook {}` runs the playbook.",
+            path.display()
+        ));
     }
     Ok(!goes_on)
 }
 
 pub async fn provider_template(console: &Console, wanted: &Wanted, legacy: &Legacy) -> Result {
-    let Sketch { compiled, listings, stand_ins, public_key } = Sketch::new(console, wanted, legacy, true).await?;
+    let Sketch { compiled, listings, stand_ins, public_key } =
+        Sketch::new(console, wanted, legacy, true).await?;
     let Compiled { opened, session, topology, wanted: deployment } = compiled;
     session.close().await;
     let (template, diagnostics) = validate::load(&opened.settings().template, Strictness::Lenient)?;

@@ -26,10 +26,20 @@ pub struct Legacy {
     #[arg(long, value_name = "TOOL", value_parser = ["ansible"])]
     pub configuration_tool: Option<String>,
     /// Accepted and not needed: both stages run in this process
-    #[arg(long, value_name = "HOST:PORT", env = "CLOUNI_PROVIDER_TOOL_ENDPOINT", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "HOST:PORT",
+        env = "CLOUNI_PROVIDER_TOOL_ENDPOINT",
+        hide_env_values = true
+    )]
     provider_tool_endpoint: Option<String>,
     /// Likewise
-    #[arg(long, value_name = "HOST:PORT", env = "CLOUNI_CONFIGURATION_TOOL_ENDPOINT", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "HOST:PORT",
+        env = "CLOUNI_CONFIGURATION_TOOL_ENDPOINT",
+        hide_env_values = true
+    )]
     configuration_tool_endpoint: Option<String>,
 }
 
@@ -50,7 +60,9 @@ impl Legacy {
     pub fn note_endpoints(&self, console: &Console) {
         let endpoints = [&self.provider_tool_endpoint, &self.configuration_tool_endpoint];
         if endpoints.into_iter().flatten().any(|endpoint| !endpoint.is_empty()) {
-            console.note("note: both stages run in this process, so the tools' endpoints are not used.");
+            console.note(
+                "note: both stages run in this process, so the tools' endpoints are not used.",
+            );
         }
     }
 
@@ -59,8 +71,16 @@ impl Legacy {
         let mut table: Map = self.extra.iter().cloned().collect();
         table.extend(self.extra_dict.clone().unwrap_or_default());
         let node = |key: &str| {
-            let is_meant = |name: &&str| key.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
-            deployment.nodes.keys().map(|name| name.as_str()).filter(is_meant).max_by_key(|name| name.len()).map(String::from)
+            let is_meant = |name: &&str| {
+                key.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+            };
+            deployment
+                .nodes
+                .keys()
+                .map(|name| name.as_str())
+                .filter(is_meant)
+                .max_by_key(|name| name.len())
+                .map(String::from)
         };
         Extra::new(table, node).map_err(|error| Error::Usage(error.to_string()))
     }
@@ -77,7 +97,9 @@ impl Legacy {
     /// Puts a stage's product where it was asked for.
     pub fn deliver(&self, console: &Console, text: &str) -> Result {
         if let Some(path) = &self.output_file {
-            std::fs::write(path, text).map_err(|error| Error::Failed(format!("cannot write `{}`: {error}", path.display())))?;
+            std::fs::write(path, text).map_err(|error| {
+                Error::Failed(format!("cannot write `{}`: {error}", path.display()))
+            })?;
         }
         if self.debug || self.output_file.is_none() { console.print(text) } else { Ok(()) }
     }

@@ -6,7 +6,9 @@ mod console;
 mod drift;
 mod error;
 mod execute;
+mod generate;
 mod launch;
+mod legacy;
 mod options;
 mod prepare;
 mod survey;
@@ -25,6 +27,7 @@ mod logs;
 mod outputs;
 mod package;
 mod plan;
+mod provider_tool;
 mod reconcile;
 mod report;
 mod run;
@@ -61,6 +64,13 @@ enum Command {
     Deploy(deploy::Arguments),
     /// Remove all that a cluster made
     Delete(delete::Arguments),
+    /// Write a normative template as one of the provider's own types
+    #[command(name = "provider_tool")]
+    ProviderTool(provider_tool::Arguments),
+    /// `deploy`, for a provider template
+    #[command(name = "configuration_tool", mut_arg("provider", |it| it.help("Needed only if no node has a provider's type")))]
+    #[command(after_help = "Example:\n  clouni configuration_tool -t openstack.yaml -c web")]
+    ConfigurationTool(deploy::Arguments),
     /// Show what `deploy` would do, and why
     Plan(plan::Arguments),
     /// Check templates, with no Ansible, cloud, inputs or artifact files
@@ -116,6 +126,10 @@ async fn run(command: Command, console: &Console) -> Result {
     match command {
         Command::Deploy(arguments) => deploy::run(arguments, console).await,
         Command::Delete(arguments) => delete::run(arguments, console).await,
+        Command::ProviderTool(arguments) => provider_tool::run(arguments, console).await,
+        Command::ConfigurationTool(arguments) => {
+            deploy::run(arguments.for_provider_template(console)?, console).await
+        }
         Command::Plan(arguments) => plan::run(arguments, console).await,
         Command::Validate(arguments) => validate::run(arguments, console),
         Command::Status(arguments) => status::run(arguments, console).await,

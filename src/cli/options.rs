@@ -54,6 +54,8 @@ pub struct Definition {
     /// Which of a host's addresses is used if it has both
     #[arg(long, value_name = "ATTRIBUTE", value_parser = ["public_address", "private_address"])]
     host_parameter: Option<String>,
+    #[arg(skip)]
+    pub is_provider_template: bool,
 }
 
 /// How the cloud, the hosts and vaults are reached. A cluster remembers these too.
@@ -163,11 +165,14 @@ impl Definition {
             )));
         }
         if let Some(template) = &self.template_file {
-            settings.template = std::path::absolute(template)
+            let template = std::path::absolute(template)
                 .map_err(|error| Error::Usage(format!("`--template-file`: {error}")))?;
+            settings.evaluates_jinja &= template == settings.template;
+            settings.template = template;
             (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) =
                 Default::default();
         }
+        settings.evaluates_jinja |= self.is_provider_template;
         replace_if_given(&mut settings.inputs_from, &self.input_from);
         replace_if_given(&mut settings.input_files, &self.inputs);
         replace_if_given(&mut settings.ssh_from, &self.ssh_from);

@@ -12,6 +12,7 @@ use crate::apply::Session;
 use crate::diagnostic::Diagnostics;
 use crate::plan::Request;
 use crate::provider::Context;
+use crate::provider::typed::Jinja;
 use crate::resource::{Deployment, Listings};
 use crate::ssh;
 use crate::topology::Topology;
@@ -88,6 +89,7 @@ impl Compiled {
         trusts_state: bool,
     ) -> Result<(Listings, bool)> {
         survey::catalog(&mut self.opened)?;
+        self.render().await?;
         let public_key = self.public_key()?;
         let remembered = trusts_state.then(|| survey::remembered(&self.opened)).flatten();
         let was_asked = remembered.is_none();
@@ -98,14 +100,51 @@ impl Compiled {
                     .await?
             }
         };
-        let context = Context { state: &self.opened.state, listings: &listings, public_key };
-        let mut diagnostics = Diagnostics::default();
-        self.opened.provider()?.place(&self.topology, &mut self.wanted, &context, &mut diagnostics);
-        console.accept(diagnostics)?;
+        self.place_among(console, &listings, public_key)?;
         Ok((listings, was_asked))
     }
 
-    fn public_key(&self) -> Result<Value> {
+    pub fn place_among(
+        &mut self,
+        console: &Console,
+        listings: &Listings,
+        public_key: Value,
+    ) -> Result {
+        let context = Context { state: &self.opened.state, listings, public_key };
+        let mut diagnostics = Diagnostics::default();
+        self.opened.provider()?.place(&self.topology, &mut self.wanted, &context, &mut diagnostics);
+        console.accept(diagnostics)
+    }
+
+    /// Gives each piece of a provider template's Jinja its value.
+    pub async fn render(&mut self) -> Result {
+        let mut hard = Vec::new();
+        for jinja in Jinja::all(&mut self.topology, &self.wanted) {
+            match jinja.plain_value() {
+                Some(value) => jinja.store(value, &mut self.wanted),
+                None => hard.push(jinja),
+            }
+        }
+        if hard.is_empty() {
+            return Ok(());
+        }
+        let pieces: Vec<_> =
+            hard.iter().map(|it| (it.text.as_str(), it.instance.key.to_string())).collect();
+        match crate::apply::render(&self.session, &pieces).await {
+            Ok(values) => {
+                hard.iter().zip(values).for_each(|(it, value)| it.store(value, &mut self.wanted))
+            }
+            Err((Some(position), cause)) => {
+                return Err(hard[position].failure(&self.topology, &cause).into());
+            }
+            Err((None, cause)) => {
+                return Err(Error::Failed(format!("cannot evaluate Jinja: {cause}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn public_key(&self) -> Result<Value> {
         let Opened { dir, lock, .. } = &self.opened;
         if !self.opened.provider()?.makes_servers() {
             return Ok(Value::Null);

@@ -23,7 +23,10 @@ pub struct Arguments {
     legacy: Legacy,
 }
 
-pub async fn run(Arguments { validate_only, wanted, legacy, .. }: Arguments, console: &Console) -> Result {
+pub async fn run(
+    Arguments { validate_only, wanted, legacy, .. }: Arguments,
+    console: &Console,
+) -> Result {
     legacy.note_endpoints(console);
     if validate_only {
         return validate::files(wanted.definition.template_file.as_slice(), console);

@@ -11,6 +11,9 @@ mod nodes;
 mod openstack;
 mod operations;
 mod procedure;
+mod stage;
+mod stand_in;
+pub mod typed;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -21,6 +24,8 @@ use serde::Deserialize;
 pub use metadata::renames;
 pub use nodes::lower;
 pub use procedure::procedure;
+pub use stage::Stage;
+pub use stand_in::StandIns;
 
 use crate::address::ResourceAddr;
 use crate::diagnostic::Diagnostics;
@@ -100,12 +105,16 @@ impl Provider {
 
     /// The cloud that the environment has credentials for, if any.
     pub fn of_environment() -> Option<Self> {
-        let signs = [
-            (Self::OpenStack, ["OS_CLOUD", "OS_AUTH_URL"]),
-            (Self::Amazon, ["AWS_PROFILE", "AWS_ACCESS_KEY_ID"]),
-        ];
-        let is_set = |name: &&str| std::env::var_os(name).is_some();
-        signs.into_iter().find(|(_, names)| names.iter().any(is_set)).map(|(provider, _)| provider)
+        Self::ALL.into_iter().find(|provider| provider.is_in_environment())
+    }
+
+    pub fn is_in_environment(self) -> bool {
+        let signs = match self {
+            Self::OpenStack => ["OS_CLOUD", "OS_AUTH_URL"],
+            Self::Amazon => ["AWS_PROFILE", "AWS_ACCESS_KEY_ID"],
+            Self::Hosts | Self::Kubernetes => return false,
+        };
+        signs.iter().any(|name| std::env::var_os(name).is_some())
     }
 
     pub fn catalog(self) -> Catalog {
@@ -120,9 +129,7 @@ impl Provider {
 
     /// The listings that this template needs, beyond those that every template does.
     pub fn lookups(self, topology: &Topology) -> Vec<Listing> {
-        let is_used = |name: &str| topology.nodes.values().any(|node| node.lineage.is(name));
-        let kinds = self.catalog().kinds.into_iter();
-        let typed = kinds.filter(|(name, _)| is_used(name)).map(|(_, kind)| kind.list);
+        let typed = typed::listings(self, topology).into_iter();
         typed.chain(self.cloud().into_iter().flat_map(|c| cloud::lookups(c, topology))).collect()
     }
 
@@ -136,7 +143,7 @@ impl Provider {
     /// Reports what the provider cannot honour, before any cloud is asked.
     pub fn check(self, topology: &Topology, diagnostics: &mut Diagnostics) {
         for node in topology.nodes.values().filter(|node| nodes::is_compute(node)) {
-            if self.for_node(node) == Self::Hosts {
+            if self.for_node(node) == Self::Hosts && !typed::is_typed(node) {
                 hosts::check(node, diagnostics);
             }
         }
@@ -166,6 +173,7 @@ impl Provider {
         }
         if let Some(cloud) = self.cloud() {
             cloud::place(cloud, topology, deployment, context, diagnostics);
+            typed::place(topology, deployment, context, diagnostics);
         }
     }
 

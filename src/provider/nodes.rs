@@ -16,12 +16,9 @@ use crate::topology::{self, Topology};
 const MOST_INSTANCES: u32 = 10_000;
 
 /// Nothing but a provider, or operations of the user's own, can bring one of these about.
-const INFRASTRUCTURE: [&str; 11] = [
+const INFRASTRUCTURE: [&str; 8] = [
     "kubernetes.nodes.Root",
     "kubernetes.nodes.Manifest",
-    "openstack.nodes.Root",
-    "amazon.nodes.Root",
-    "provider.nodes.Resource",
     "tosca.nodes.network.Network",
     "tosca.nodes.network.Port",
     "tosca.nodes.Storage.BlockStorage",
@@ -29,6 +26,10 @@ const INFRASTRUCTURE: [&str; 11] = [
     "tosca.nodes.LoadBalancer",
     "tosca.nodes.Container.Application",
 ];
+
+pub fn is_infrastructure(node: &topology::Node) -> bool {
+    INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
+}
 
 pub fn is_compute(node: &topology::Node) -> bool {
     node.lineage.is("tosca.nodes.Compute")
@@ -54,7 +55,7 @@ pub fn lower(
         if !is_in_kubernetes
             && !provider.cloud().is_some_and(|cloud| cloud.terms().makes(node))
             && node.operations.is_empty()
-            && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
+            && is_infrastructure(node)
         {
             let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
             let unmade = error(name, &node.span, &problem, "nothing would create this");
@@ -105,6 +106,7 @@ pub fn lower(
         }
     }
     deployment.rebase();
+    super::typed::scale(topology, &mut deployment, diagnostics);
     let has_address = |node: &topology::Node| provider.gives_address(node);
     let servers = topology.nodes.values().filter(|node| provider.for_node(node).makes_servers());
     let keys = servers.filter(|node| is_compute(node)).filter_map(|node| {

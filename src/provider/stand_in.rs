@@ -43,12 +43,22 @@ impl StandIns {
                 let wish = NetworkWish::read(node, quiet);
                 match wish.reference() {
                     Some((field, name)) => _ = all.network(Some((field, &name.value)), None),
-                    None => all.outside(wish.floating_network.as_ref().map(|name| &*name.value), None),
+                    None => {
+                        all.outside(wish.floating_network.as_ref().map(|name| &*name.value), None)
+                    }
                 }
             }
         }
         match provider {
-            Provider::OpenStack => _ = all.add("security groups", "default_group", json!({"name": "default"}), json!({}), &[]),
+            Provider::OpenStack => {
+                _ = all.add(
+                    "security groups",
+                    "default_group",
+                    json!({"name": "default"}),
+                    json!({}),
+                    &[],
+                )
+            }
             Provider::Amazon => _ = all.add("zones", "zone", json!({}), json!({}), &["name"]),
             _ => {}
         }
@@ -56,41 +66,68 @@ impl StandIns {
     }
 
     /// Adds an object that passes `filter` and has `fields`, unless there is one of this name.
-    fn add(&mut self, listing: &str, name: &str, filter: Json, fields: Json, unknown: &[&str]) -> Json {
+    fn add(
+        &mut self,
+        listing: &str,
+        name: &str,
+        filter: Json,
+        fields: Json,
+        unknown: &[&str],
+    ) -> Json {
         let name = variable_name(name);
         let mut object = filter.clone();
-        object.as_object_mut().into_iter().for_each(|it| it.extend(fields.as_object().cloned().unwrap_or_default()));
+        object
+            .as_object_mut()
+            .into_iter()
+            .for_each(|it| it.extend(fields.as_object().cloned().unwrap_or_default()));
         for &field in unknown.iter().chain(&["id"]).filter(|field| filter[**field].is_null()) {
             object[field] = format!("(the {field} of {name})").into();
             self.made_up.insert(format!("(the {field} of {name})"), (name.clone(), field.into()));
         }
-        let listings = self.catalog.facts.iter().chain(self.catalog.kinds.values().map(|kind| &kind.list));
-        let Some(listing) = listings.into_iter().find(|it| it.name == listing).filter(|_| !self.searches.contains_key(&name)) else {
+        let listings =
+            self.catalog.facts.iter().chain(self.catalog.kinds.values().map(|kind| &kind.list));
+        let Some(listing) = listings
+            .into_iter()
+            .find(|it| it.name == listing)
+            .filter(|_| !self.searches.contains_key(&name))
+        else {
             return object;
         };
-        let direct = ["id", "name", "floating_ip_address", "mac_address"].into_iter().find(|key| !filter[key].is_null());
+        let direct = ["id", "name", "floating_ip_address", "mac_address"]
+            .into_iter()
+            .find(|key| !filter[key].is_null());
         let (fields, wanted) = match direct {
             Some(key) => (vec![key.into()], Wanted::Given(filter[key].clone().into())),
             None => {
-                let wish = Some(&filter).filter(|filter| **filter != json!({})).map(|filter| format!(", for {filter}"));
-                let words = format!("the name or id of one of the {}{}", listing.name, wish.unwrap_or_default());
+                let wish = Some(&filter)
+                    .filter(|filter| **filter != json!({}))
+                    .map(|filter| format!(", for {filter}"));
+                let words = format!(
+                    "the name or id of one of the {}{}",
+                    listing.name,
+                    wish.unwrap_or_default()
+                );
                 (vec!["id".into(), "name".into()], Wanted::Asked(words.replace('"', "")))
             }
         };
         object[FILTER] = filter;
         self.listings.entry(listing.name.clone()).or_default().push(Object(object.clone()));
-        self.searches.insert(name.clone(), Search { name, listing: listing.clone(), fields, wanted });
+        self.searches
+            .insert(name.clone(), Search { name, listing: listing.clone(), fields, wanted });
         object
     }
 
     /// One that is named, or else one that holds `address`, or else the one for those that name none.
     fn network(&mut self, named: Option<(&str, &str)>, address: Option<IpAddr>) -> Json {
-        let label = named.map(|(_, name)| name.to_owned()).or(address.map(|address| address.to_string()));
+        let label =
+            named.map(|(_, name)| name.to_owned()).or(address.map(|address| address.to_string()));
         let name = label.as_ref().map_or("network".into(), |label| format!("network_{label}"));
         let filter = named.map_or(json!({}), |(field, value)| json!({field: value}));
         // A range that is reserved, or one that no one writes in a rule.
         let cidr = match address {
-            Some(address) => ipnet::IpNet::new(address, if address.is_ipv4() { 31 } else { 127 }).map(|net| net.trunc().to_string()).unwrap_or_default(),
+            Some(address) => ipnet::IpNet::new(address, if address.is_ipv4() { 31 } else { 127 })
+                .map(|net| net.trunc().to_string())
+                .unwrap_or_default(),
             None => format!("240.0.{}.0/24", self.searches.len() % 256),
         };
         if self.provider == Provider::Amazon {
@@ -101,7 +138,13 @@ impl StandIns {
         let network = self.add("networks", &name, filter, json!({}), &[]);
         let (of_network, name) = (network["id"].clone(), variable_name(&format!("sub{name}")));
         if !self.searches.contains_key(&name) {
-            self.add("subnets", &name, json!({}), json!({"network_id": of_network, "cidr": cidr}), &[]);
+            self.add(
+                "subnets",
+                &name,
+                json!({}),
+                json!({"network_id": of_network, "cidr": cidr}),
+                &[],
+            );
             self.made_up.insert(cidr, (name.clone(), "cidr".into()));
             let id = self.real(of_network.into(), &mut BTreeSet::new());
             let search = &mut self.searches[&name];
@@ -116,48 +159,85 @@ impl StandIns {
             let held = address.map(|address| json!({"id": address, "public_ip": address}));
             return self.listings.entry("Elastic IPs".into()).or_default().extend(held.map(Object));
         }
-        let (name, filter) = named.map_or(("floating_network".into(), json!({})), |name| (format!("network_{name}"), json!({"name": name})));
+        let (name, filter) = named.map_or(("floating_network".into(), json!({})), |name| {
+            (format!("network_{name}"), json!({"name": name}))
+        });
         let network = self.add("networks", &name, filter, json!({"is_router_external": true}), &[]);
         if let Some(address) = address {
-            let (filter, fields) = (json!({"floating_ip_address": address}), json!({"floating_network_id": network["id"]}));
+            let (filter, fields) = (
+                json!({"floating_ip_address": address}),
+                json!({"floating_network_id": network["id"]}),
+            );
             self.add("floating IPs", &format!("floating_ip_{address}"), filter, fields, &[]);
         }
     }
 
     fn port(&mut self, field: &str, value: &str) {
         let network = self.network(Some(("name", &format!("of {value}"))), None)["id"].clone();
-        let (name, address) = (variable_name(&format!("port_{value}")), format!("(the address of {value})"));
+        let (name, address) =
+            (variable_name(&format!("port_{value}")), format!("(the address of {value})"));
         let (listing, path, fields) = match self.provider {
-            Provider::Amazon => ("network interfaces", "private_ip_address", json!({"subnet_id": network, "private_ip_address": address})),
-            _ => ("ports", "fixed_ips.0.ip_address", json!({"network_id": network, "fixed_ips": [{"ip_address": address}]})),
+            Provider::Amazon => (
+                "network interfaces",
+                "private_ip_address",
+                json!({"subnet_id": network, "private_ip_address": address}),
+            ),
+            _ => (
+                "ports",
+                "fixed_ips.0.ip_address",
+                json!({"network_id": network, "fixed_ips": [{"ip_address": address}]}),
+            ),
         };
         self.add(listing, &name, json!({field: value}), fields, &[]);
         self.made_up.insert(address, (name, path.into()));
     }
 
     fn image(&mut self, name: &str, filter: Json) {
-        let words: Vec<_> = filter.as_object().into_iter().flatten().filter_map(|(_, word)| Value::from(word.clone()).text()).collect();
+        let words: Vec<_> = filter
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, word)| Value::from(word.clone()).text())
+            .collect();
         let architecture = filter.get("architecture").cloned().unwrap_or("x86_64".into());
-        let fields = json!({"name": words.join(" "), "status": "active", "architecture": architecture});
+        let fields =
+            json!({"name": words.join(" "), "status": "active", "architecture": architecture});
         self.add("images", name, filter, fields, &["root_device_name"]);
     }
 
     fn for_compute(&mut self, node: &Node, wish: &Wish) {
-        let named = |name: &Option<super::fields::Written<String>>| name.as_ref().map(|name| json!({"name": name.value}));
+        let named = |name: &Option<super::fields::Written<String>>| {
+            name.as_ref().map(|name| json!({"name": name.value}))
+        };
         let os = wish.os.wanted.iter().map(|(key, value)| (*key, value.as_str())).collect();
         self.image(&format!("{}_image", node.name), named(&wish.image).unwrap_or(os));
-        let (cpus, ram, disk) = (wish.size.cpus.max(1), wish.size.memory.div_ceil(1 << 20), wish.size.gibibytes().unwrap_or(1));
+        let (cpus, ram, disk) = (
+            wish.size.cpus.max(1),
+            wish.size.memory.div_ceil(1 << 20),
+            wish.size.gibibytes().unwrap_or(1),
+        );
         let size = match self.provider {
             Provider::Amazon => json!({"vcpus": cpus, "memory": format!("{ram} MiB")}),
-            _ => json!({"vcpus": cpus, "ram": ram, "disk": if wish.size.has_own_disk { disk } else { 0 }}),
+            _ => {
+                json!({"vcpus": cpus, "ram": ram, "disk": if wish.size.has_own_disk { disk } else { 0 }})
+            }
         };
-        let fields = json!({"vcpus": cpus, "ram": ram, "disk": disk, "architectures": ["x86_64", "arm64"]});
-        self.add("flavors", &format!("{}_flavor", node.name), named(&wish.flavor).unwrap_or(size), fields, &[]);
+        let fields =
+            json!({"vcpus": cpus, "ram": ram, "disk": disk, "architectures": ["x86_64", "arm64"]});
+        self.add(
+            "flavors",
+            &format!("{}_flavor", node.name),
+            named(&wish.flavor).unwrap_or(size),
+            fields,
+            &[],
+        );
         // An address is taken to be on the first network that is named.
         let mut private = wish.private_address.as_ref().map(|address| address.value);
         for nic in &wish.nics {
             match &nic.value {
-                NicWish::Network(field, name) => _ = self.network(Some((field, name)), private.take()),
+                NicWish::Network(field, name) => {
+                    _ = self.network(Some((field, name)), private.take())
+                }
                 NicWish::Around(address) => _ = self.network(None, Some(*address)),
                 NicWish::Port(field, value) => self.port(field, value),
             }
@@ -166,7 +246,10 @@ impl StandIns {
             self.network(None, private);
         }
         if let Some(public) = &wish.public_address {
-            self.outside(wish.floating_network.as_ref().map(|name| &*name.value), public.value.map(|ip| ip.to_string()));
+            self.outside(
+                wish.floating_network.as_ref().map(|name| &*name.value),
+                public.value.map(|ip| ip.to_string()),
+            );
         }
     }
 
@@ -174,23 +257,44 @@ impl StandIns {
         let Some((_, mapping)) = mapping::of(node) else { return };
         let property = |name: &str| node.properties.get(name).map(|field| field.value.clone());
         for lookup in &node.lookups {
-            let Some(target) = mapping.requirements.get(&lookup.requirement).map(|it| &MAPPINGS[&it.target]) else { continue };
-            let values = lookup.filter.iter().map(|(key, field)| (key.clone(), field.value.evaluate_early().unwrap_or_default()));
+            let Some(target) =
+                mapping.requirements.get(&lookup.requirement).map(|it| &MAPPINGS[&it.target])
+            else {
+                continue;
+            };
+            let values = lookup.filter.iter().map(|(key, field)| {
+                (key.clone(), field.value.evaluate_early().unwrap_or_default())
+            });
             let filter: Map = values.collect();
             let label = filter.get("name").and_then(Value::text);
-            let name = label.map_or(format!("{}_{}", node.name, lookup.requirement), |label| format!("{}_{label}", target.noun));
-            let sizes = filter.iter().filter_map(|(key, value)| Some((target.field(key), target.minimum(key, value)?.ceil() as u64)));
+            let name = label.map_or(format!("{}_{}", node.name, lookup.requirement), |label| {
+                format!("{}_{label}", target.noun)
+            });
+            let sizes = filter.iter().filter_map(|(key, value)| {
+                Some((target.field(key), target.minimum(key, value)?.ceil() as u64))
+            });
             let mut fields: Json = sizes.collect();
-            fields["is_router_external"] = (mapping.public_address.is_some() || mapping.role == "router").into();
+            fields["is_router_external"] =
+                (mapping.public_address.is_some() || mapping.role == "router").into();
             let own = target.kind.as_ref().map(|kind| self.catalog.kinds[kind].list.name.clone());
             match target.listings.first().cloned().or(own) {
                 _ if target.is_image => self.image(&name, Value::Map(filter).to_json()),
-                listing => _ = self.add(&listing.unwrap_or_default(), &name, Value::Map(filter).to_json(), fields, &[]),
+                listing => {
+                    _ = self.add(
+                        &listing.unwrap_or_default(),
+                        &name,
+                        Value::Map(filter).to_json(),
+                        fields,
+                        &[],
+                    )
+                }
             }
         }
         for nic in items(property("nics")) {
             let Expr::Map(entries) = nic else { continue };
-            for (key, value) in entries.iter().filter_map(|(key, value)| Some((key.split_once('-')?, text(value)?))) {
+            for (key, value) in
+                entries.iter().filter_map(|(key, value)| Some((key.split_once('-')?, text(value)?)))
+            {
                 match key {
                     ("port", field) => self.port(field, &value),
                     (_, field) => _ = self.network(Some((field, &value)), None),
@@ -203,7 +307,9 @@ impl StandIns {
     }
 
     fn real(&self, value: Value, used: &mut BTreeSet<String>) -> Value {
-        let Some((name, field)) = value.as_str().and_then(|text| self.made_up.get(text)) else { return value };
+        let Some((name, field)) = value.as_str().and_then(|text| self.made_up.get(text)) else {
+            return value;
+        };
         used.insert(name.clone());
         self.searches[name].field(field)
     }

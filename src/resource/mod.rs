@@ -5,8 +5,8 @@
 mod kind;
 mod operation;
 mod procedure;
-mod search;
 mod projection;
+mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -140,8 +140,13 @@ impl Resource {
     /// What Python Clouni calls its node in a provider template, such as `web_floating_ip`.
     pub fn provider_node_name(&self) -> String {
         let short = self.kind.rsplit('.').next().unwrap_or_default();
-        let (node, suffix) = (&self.address.node, snake_case(short.trim_end_matches("Association")));
-        if node.as_str().ends_with(&format!("_{suffix}")) { node.to_string() } else { format!("{node}_{suffix}") }
+        let (node, suffix) =
+            (&self.address.node, snake_case(short.trim_end_matches("Association")));
+        if node.as_str().ends_with(&format!("_{suffix}")) {
+            node.to_string()
+        } else {
+            format!("{node}_{suffix}")
+        }
     }
 
     /// The resources that must exist before it.

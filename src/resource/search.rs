@@ -27,6 +27,10 @@ impl Search {
     }
 
     pub fn field(&self, path: &str) -> Value {
-        Value::Jinja(format!("hostvars.localhost.{}.{}", self.found(), self.listing.call.path(path)))
+        Value::Jinja(format!(
+            "hostvars.localhost.{}.{}",
+            self.found(),
+            self.listing.call.path(path)
+        ))
     }
 }

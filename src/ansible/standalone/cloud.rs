@@ -35,7 +35,10 @@ fn having(listing: &Listing, wanted: &[(&str, String)]) -> String {
 /// `object` is one that `call` answers with.
 fn attributes(kind: &Kind, call: &Call, object: &str) -> Map {
     let read = |field| along(object, call.path(field).split('.'));
-    let named = kind.attributes.iter().map(|(name, field)| (name.clone(), jinja(read(field) + " | default(none)")));
+    let named = kind
+        .attributes
+        .iter()
+        .map(|(name, field)| (name.clone(), jinja(read(field) + " | default(none)")));
     named.chain([("id".into(), jinja(read("id")))]).collect()
 }
 
@@ -64,12 +67,18 @@ impl<'a> Writer<'a> {
             Wanted::Given(value) => source(value),
             Wanted::Asked(_) => format!("(clouni_answers.{name} | string)"),
         };
-        let each: Vec<_> = fields.iter().map(|field| having(listing, &[(field, wanted.clone())])).collect();
+        let each: Vec<_> =
+            fields.iter().map(|field| having(listing, &[(field, wanted.clone())])).collect();
         let found = format!("((({})) | unique)", each.join(") + ("));
         self.tasks.push(self.list(&format!("List the {}", listing.name), listing));
         let words = quoted(&format!(" of the {} have the {} ", listing.name, fields.join(" or ")));
-        let message = jinja(format!("{found} | length ~ {words} ~ {wanted} ~ ', and {name} must be one.'"));
-        self.tasks.push(assertion(&format!("Find {name}"), format!("{found} | length == 1"), message));
+        let message =
+            jinja(format!("{found} | length ~ {words} ~ {wanted} ~ ', and {name} must be one.'"));
+        self.tasks.push(assertion(
+            &format!("Find {name}"),
+            format!("{found} | length == 1"),
+            message,
+        ));
         let kept = map([(&search.found(), jinja(format!("{found} | first")))]);
         self.tasks.push(builtin(&format!("Keep {name}"), "set_fact", &kept));
     }
@@ -79,29 +88,51 @@ impl<'a> Writer<'a> {
         let mut claims: BTreeMap<_, BTreeMap<_, Vec<Value>>> = BTreeMap::new();
         for resource in self.job.deployment.resources() {
             let Some(claim) = &self.job.kinds[&resource.kind].claim else { continue };
-            let known = |name: &String| resource.properties.get(name).map(|it| it.evaluate_early().ok().filter(Value::is_known));
+            let known = |name: &String| {
+                resource
+                    .properties
+                    .get(name)
+                    .map(|it| it.evaluate_early().ok().filter(Value::is_known))
+            };
             // Nothing can be in the way within something that is yet to be made.
-            let (Some(Some(wanted)), within @ (None | Some(Some(_)))) = (known(&claim.property), claim.within.as_ref().and_then(known)) else {
+            let (Some(Some(wanted)), within @ (None | Some(Some(_)))) =
+                (known(&claim.property), claim.within.as_ref().and_then(known))
+            else {
                 continue;
             };
-            claims.entry(&resource.kind).or_default().entry(within.flatten().map(|it| source(&it))).or_default().push(wanted);
+            claims
+                .entry(&resource.kind)
+                .or_default()
+                .entry(within.flatten().map(|it| source(&it)))
+                .or_default()
+                .push(wanted);
         }
         for (kind, places) in claims {
-            let Kind { noun, list, claim: Some(claim), .. } = &self.job.kinds[kind] else { continue };
+            let Kind { noun, list, claim: Some(claim), .. } = &self.job.kinds[kind] else {
+                continue;
+            };
             self.tasks.push(self.list(&format!("List the {}", list.name), list));
             for (place, wanted) in places {
                 let candidates = having(list, &Vec::from_iter(claim.within.as_deref().zip(place)));
                 let field = |name: &String| quoted(list.call.path(name));
-                let held = claim.while_set.as_ref().map(|name| format!(" | selectattr({0}, 'defined') | selectattr({0})", field(name)));
+                let held = claim.while_set.as_ref().map(|name| {
+                    format!(" | selectattr({0}, 'defined') | selectattr({0})", field(name))
+                });
                 let taken = format!(
                     "{candidates}{} | map(attribute={}, default='') | select('in', {}) | list",
                     held.unwrap_or_default(),
                     field(&claim.property),
                     source(&Value::List(wanted))
                 );
-                let words = quoted(&format!("Nothing was made, as a wanted {noun} exists already or is in use: "));
+                let words = quoted(&format!(
+                    "Nothing was made, as a wanted {noun} exists already or is in use: "
+                ));
                 let message = jinja(format!("{words} ~ {taken} | join(', ')"));
-                self.tasks.push(assertion(&format!("Refuse a {noun} that is taken"), format!("{taken} | length == 0"), message));
+                self.tasks.push(assertion(
+                    &format!("Refuse a {noun} that is taken"),
+                    format!("{taken} | length == 0"),
+                    message,
+                ));
             }
         }
     }
@@ -113,7 +144,10 @@ impl<'a> Writer<'a> {
             None => Ok(kind),
             Some(call) => Err(Unfit {
                 node: resource.address.node.clone(),
-                problem: format!("its {} needs the module `{}`, which only clouni has", kind.noun, call.module),
+                problem: format!(
+                    "its {} needs the module `{}`, which only clouni has",
+                    kind.noun, call.module
+                ),
             }),
         }
     }
@@ -124,31 +158,47 @@ impl<'a> Writer<'a> {
         self.await_ready(|other| needs.contains(&other.address));
         let from = address.key.as_ref().map(|key| address.node.instance(key));
         let reader = Reader { from: from.as_ref(), peer: None };
-        let properties = self.translator.values(&resource.properties, reader, address.node.as_str());
+        let properties =
+            self.translator.values(&resource.properties, reader, address.node.as_str());
         let mark = format!("generated:{}:{address}", self.job.cluster);
         let values = kind.values(&properties, &mark, None);
-        let mut task = self.call(&format!("Create {address}"), &kind.create, &values, Some(&address.node));
+        let mut task =
+            self.call(&format!("Create {address}"), &kind.create, &values, Some(&address.node));
         // No change means that the module has found someone else's.
-        let is_made = format!("{RESULT} is {}", if kind.is_looked_up { "not failed" } else { "changed" });
+        let is_made =
+            format!("{RESULT} is {}", if kind.is_looked_up { "not failed" } else { "changed" });
         task.set("failed_when", format!("{RESULT} is failed or not {is_made}").into());
         self.tasks.push(task);
 
         let mut entry = attributes(kind, &kind.create, &answer(&kind.create));
         if kind.is_looked_up {
-            let known = kind.identified_by.iter().filter_map(|name| Some((name.as_str(), source(properties.get(name)?))));
-            entry = attributes(kind, &kind.list.call, &format!("({})[0]", having(&kind.list, &Vec::from_iter(known))));
+            let known = kind
+                .identified_by
+                .iter()
+                .filter_map(|name| Some((name.as_str(), source(properties.get(name)?))));
+            entry = attributes(
+                kind,
+                &kind.list.call,
+                &format!("({})[0]", having(&kind.list, &Vec::from_iter(known))),
+            );
             self.tasks.push(self.list(&format!("Look {address} up"), &kind.list));
         }
         let id = entry["id"].clone();
-        entry.extend([("kind".into(), resource.kind.as_str().into()), ("node".into(), address.node.as_str().into())]);
-        let sent = values.into_iter().filter(|(name, _)| name != "id" && removal(kind).any(|call| call.names().contains(&name.as_str())));
+        entry.extend([
+            ("kind".into(), resource.kind.as_str().into()),
+            ("node".into(), address.node.as_str().into()),
+        ]);
+        let sent = values.into_iter().filter(|(name, _)| {
+            name != "id" && removal(kind).any(|call| call.names().contains(&name.as_str()))
+        });
         entry.insert("sent".into(), Value::Map(sent.collect()));
         let name = variable_name(&resource.provider_node_name());
         let (key, ids) = match address.key.is_some() || address.role.contains('(') {
             true => (format!("{name}_ids"), Value::List(vec![id])),
             false => (format!("{name}_delete"), id),
         };
-        let entry = map([(&key, ids), ("resources", map([(&address.to_string(), Value::Map(entry))]))]);
+        let entry =
+            map([(&key, ids), ("resources", map([(&address.to_string(), Value::Map(entry))]))]);
         let mut record = Self::addition(&format!("Record {address}"), &entry);
         record.set("when", is_made.into());
         self.tasks.push(record);
@@ -159,7 +209,9 @@ impl<'a> Writer<'a> {
 
     /// Waiting is put off for as long as may be, so that servers boot side by side.
     pub(super) fn await_ready(&mut self, is_needed: impl Fn(&Resource) -> bool) {
-        for resource in self.unready.extract_if(.., |resource| is_needed(resource)).collect::<Vec<_>>() {
+        for resource in
+            self.unready.extract_if(.., |resource| is_needed(resource)).collect::<Vec<_>>()
+        {
             let (kind, address) = (&self.job.kinds[&resource.kind], &resource.address);
             let Some(readiness) = &kind.readiness else { continue };
             let id = source(&super::jinja::resource(address, "id"));
@@ -172,11 +224,22 @@ impl<'a> Writer<'a> {
             let settled = among(&[&readiness.ready[..], &readiness.failed].concat());
             self.wait(&format!("Wait for {address}"), &kind.list, &settled);
             let message = jinja(format!("'The cloud could not make it: ' ~ {status}"));
-            self.tasks.push(assertion(&format!("Check {address}"), among(&readiness.ready), message));
+            self.tasks.push(assertion(
+                &format!("Check {address}"),
+                among(&readiness.ready),
+                message,
+            ));
             if !kind.attributes.is_empty() {
-                let entry = map([(&address.to_string(), Value::Map(attributes(kind, &kind.list.call, &object)))]);
+                let entry = map([(
+                    &address.to_string(),
+                    Value::Map(attributes(kind, &kind.list.call, &object)),
+                )]);
                 let expression = "clouni | combine({'resources': entry}, recursive=true)";
-                self.tasks.push(Self::amendment(&format!("Record what {address} has now"), expression, &entry));
+                self.tasks.push(Self::amendment(
+                    &format!("Record what {address} has now"),
+                    expression,
+                    &entry,
+                ));
                 self.save_record();
             }
         }
@@ -190,7 +253,8 @@ impl<'a> Writer<'a> {
         for resource in resources() {
             self.stock_kind(resource)?;
             users.entry(&resource.kind).or_default();
-            let needed = resource.needs().into_iter().filter_map(|needed| kinds.get(&needed).copied());
+            let needed =
+                resource.needs().into_iter().filter_map(|needed| kinds.get(&needed).copied());
             for needed in needed.filter(|needed| **needed != resource.kind) {
                 users.entry(needed).or_default().insert(&resource.kind);
             }
@@ -202,7 +266,9 @@ impl<'a> Writer<'a> {
             users.remove(next);
             // Which of two kinds an address became may have depended on what the project held.
             let Kind { list: listing, noun, .. } = &self.job.kinds[next];
-            let alike = self.job.kinds.iter().filter(|(name, kind)| kind.list == *listing && kind.noun == *noun && !users.contains_key(name));
+            let alike = self.job.kinds.iter().filter(|(name, kind)| {
+                kind.list == *listing && kind.noun == *noun && !users.contains_key(name)
+            });
             ordered.extend(alike.map(|(name, _)| name));
         }
         Ok(ordered)
@@ -213,30 +279,50 @@ impl<'a> Writer<'a> {
         let nodes = self.job.deployment.nodes.iter();
         let orphans = nodes.filter(|(_, node)| node.deletion == Deletion::Orphan);
         let orphans = source(&Value::List(orphans.map(|(name, _)| name.as_str().into()).collect()));
-        let doomed = format!("clouni.resources | dict2items | rejectattr('value.node', 'in', {orphans})");
+        let doomed =
+            format!("clouni.resources | dict2items | rejectattr('value.node', 'in', {orphans})");
         for name in self.kinds_in_order_of_deletion()? {
             let kind = &self.job.kinds[name];
             let own = format!("{doomed} | selectattr('value.kind', 'eq', {})", quoted(name));
-            let sent = |name: &str| jinja(format!("{} | default(omit)", along("item.value.sent", [name])));
+            let sent =
+                |name: &str| jinja(format!("{} | default(omit)", along("item.value.sent", [name])));
             for call in removal(kind) {
-                let mut values: Map = call.names().into_iter().map(|name| (name.into(), sent(name))).collect();
+                let mut values: Map =
+                    call.names().into_iter().map(|name| (name.into(), sent(name))).collect();
                 values.insert("id".into(), jinja("item.value.id"));
-                let mut task = self.call(&format!("Delete each {}", kind.noun), call, &values, None);
+                let mut task =
+                    self.call(&format!("Delete each {}", kind.noun), call, &values, None);
                 task.set("loop", data(&jinja(format!("{own} | list"))));
                 task.set("loop_control", data(&map([("label", jinja("item.key"))])));
                 self.tasks.push(task);
             }
             if kind.readiness.is_some() {
                 let ids = format!("{own} | map(attribute='value.id') | list");
-                let gone = format!("{} | selectattr('{}', 'in', {ids}) | list | length == 0", answer(&kind.list.call), kind.list.call.path("id"));
+                let gone = format!(
+                    "{} | selectattr('{}', 'in', {ids}) | list | length == 0",
+                    answer(&kind.list.call),
+                    kind.list.call.path("id")
+                );
                 self.wait(&format!("Wait until each {} is gone", kind.noun), &kind.list, &gone);
             }
-            let rest = format!("clouni | combine({{'resources': clouni.resources | dict2items | difference({own}) | items2dict}})");
-            self.tasks.push(builtin("Drop them from the record", "set_fact", &map([("clouni", jinja(rest))])));
+            let rest = format!(
+                "clouni | combine({{'resources': clouni.resources | dict2items | difference({own}) | items2dict}})"
+            );
+            self.tasks.push(builtin(
+                "Drop them from the record",
+                "set_fact",
+                &map([("clouni", jinja(rest))]),
+            ));
             self.save_record();
         }
-        let message = jinja(format!("'The template no longer has what is left: ' ~ {doomed} | map(attribute='key') | join(', ')"));
-        self.tasks.push(assertion("Check that nothing is left", format!("{doomed} | list | length == 0"), message));
+        let message = jinja(format!(
+            "'The template no longer has what is left: ' ~ {doomed} | map(attribute='key') | join(', ')"
+        ));
+        self.tasks.push(assertion(
+            "Check that nothing is left",
+            format!("{doomed} | list | length == 0"),
+            message,
+        ));
         Ok(())
     }
 }

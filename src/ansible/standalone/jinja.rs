@@ -90,7 +90,9 @@ impl Translator<'_> {
         let mut part = |expr: &Expr| self.value(expr, reader, name);
         let deferred = match expr {
             Expr::Literal(value) => return Some(self.without_secrets(value, name)),
-            Expr::List(items) => return items.iter().map(part).collect::<Option<_>>().map(Value::List),
+            Expr::List(items) => {
+                return items.iter().map(part).collect::<Option<_>>().map(Value::List);
+            }
             Expr::Map(entries) => return Some(Value::Map(self.values(entries, reader, name))),
             Expr::Sensitive(inner) => return part(inner),
             Expr::Resource(address, attribute) => return Some(resource(address, attribute)),
@@ -107,11 +109,14 @@ impl Translator<'_> {
                 format!("{} | join({})", source(&part(list)?), source(&part(delimiter)?))
             }
             Expr::Token { text, separators, index } => {
-                let [text, separators, index] = [text, separators, index].map(|e| part(e).map(|v| source(&v)));
+                let [text, separators, index] =
+                    [text, separators, index].map(|e| part(e).map(|v| source(&v)));
                 let (text, separators, index) = (text?, separators?, index?);
                 let any = format!("'[' ~ ({separators} | regex_escape) ~ ']'");
                 let whole = format!("{separators} if {separators} in {text} else {separators}[0]");
-                let unified = format!("{text} if {separators} in {text} else {text} | regex_replace({any}, {separators}[0])");
+                let unified = format!(
+                    "{text} if {separators} in {text} else {text} | regex_replace({any}, {separators}[0])"
+                );
                 format!("({unified}).split({whole})[{index} | int]")
             }
         };

@@ -19,7 +19,6 @@ use crate::resource::{Deletion, Deployment, Kinds, Resource, Search, Stage, Want
 use crate::state::Settings;
 use crate::value::{Map, Value};
 
-
 pub struct Standalone<'a> {
     pub cluster: &'a ClusterName,
     pub settings: &'a Settings,
@@ -69,13 +68,18 @@ fn builtin(name: &str, module: &str, arguments: &Value) -> Yaml {
 }
 
 fn assertion(name: &str, that: String, message: Value) -> Yaml {
-    let arguments = map([("that", that.into()), ("fail_msg", message), ("quiet", Value::Bool(true))]);
+    let arguments =
+        map([("that", that.into()), ("fail_msg", message), ("quiet", Value::Bool(true))]);
     builtin(name, "assert", &arguments)
 }
 
 impl Standalone<'_> {
     /// `asked` holds the variables that the deployment's values use, with what each stands for.
-    pub fn deploy(&self, searches: &[Search], mut asked: IndexMap<String, String>) -> Result<String, Unfit> {
+    pub fn deploy(
+        &self,
+        searches: &[Search],
+        mut asked: IndexMap<String, String>,
+    ) -> Result<String, Unfit> {
         let mut writer = Writer::new(self);
         writer.begin_record();
         searches.iter().for_each(|search| writer.search(search));
@@ -85,7 +89,8 @@ impl Standalone<'_> {
                 (_, _, Vertex::Resource(resource)) => writer.create(resource)?,
                 (name, _, Vertex::Begin | Vertex::Done) => writer.add_hosts(name),
                 // Neither has anything to do on a first deploy.
-                (_, _, Vertex::Operation(op)) if matches!(op.stage, Stage::Stop | Stage::React) => {}
+                (_, _, Vertex::Operation(op)) if matches!(op.stage, Stage::Stop | Stage::React) => {
+                }
                 (name, _, Vertex::Operation(operation)) => writer.operate(name, operation, None)?,
             }
         }
@@ -142,17 +147,26 @@ impl<'a> Writer<'a> {
     }
 
     fn begin_record(&mut self) {
-        let message = format!("{} shows that the cluster exists. Delete it first.", self.job.record_name());
+        let message =
+            format!("{} shows that the cluster exists. Delete it first.", self.job.record_name());
         let is_new = format!("{} is not exists", jinja::source(&self.job.record_file()));
         self.tasks.push(assertion("Refuse to deploy the cluster twice", is_new, message.into()));
         let empty = || Value::Map(Map::new());
-        let record = map([("resources", empty()), ("attributes", empty()), ("hosts", empty()), ("begun", Value::List(Vec::new()))]);
+        let record = map([
+            ("resources", empty()),
+            ("attributes", empty()),
+            ("hosts", empty()),
+            ("begun", Value::List(Vec::new())),
+        ]);
         self.tasks.push(builtin("Begin the record", "set_fact", &map([("clouni", record)])));
     }
 
     fn load_record(&mut self) {
         let file = jinja::source(&self.job.record_file());
-        let message = format!("{} is not beside the playbook, and only it says what to delete.", self.job.record_name());
+        let message = format!(
+            "{} is not beside the playbook, and only it says what to delete.",
+            self.job.record_name()
+        );
         self.tasks.push(assertion("Find the record", format!("{file} is exists"), message.into()));
         let content = jinja(format!("lookup('ansible.builtin.file', {file}) | from_yaml"));
         self.tasks.push(builtin("Read the record", "set_fact", &map([("clouni", content)])));
@@ -167,12 +181,17 @@ impl<'a> Writer<'a> {
 
     /// A task that adds `entry` to the record's maps and lists.
     fn addition(name: &str, entry: &Value) -> Yaml {
-        Self::amendment(name, "clouni | combine(entry, recursive=true, list_merge='append_rp')", entry)
+        Self::amendment(
+            name,
+            "clouni | combine(entry, recursive=true, list_merge='append_rp')",
+            entry,
+        )
     }
 
     fn save_record(&mut self) {
         let content = jinja("clouni | to_nice_yaml(indent=2)");
-        let arguments = map([("dest", self.job.record_file()), ("content", content), ("mode", "0600".into())]);
+        let arguments =
+            map([("dest", self.job.record_file()), ("content", content), ("mode", "0600".into())]);
         self.tasks.push(builtin(&format!("Save {}", self.job.record_name()), "copy", &arguments));
     }
 
@@ -196,11 +215,21 @@ impl<'a> Writer<'a> {
         let all: Vec<_> = asked.iter().chain(secrets).collect();
         let prompts = all.iter().map(|&(name, words)| {
             let (prompt, private) = (format!("{name} ({words})"), secrets.contains_key(name));
-            map([("name", name.as_str().into()), ("prompt", prompt.into()), ("default", "".into()), ("private", Value::Bool(private)), ("unsafe", Value::Bool(true))])
+            map([
+                ("name", name.as_str().into()),
+                ("prompt", prompt.into()),
+                ("default", "".into()),
+                ("private", Value::Bool(private)),
+                ("unsafe", Value::Bool(true)),
+            ])
         });
         let checks = all.iter().map(|(name, words)| {
             let message = format!("Give {words}: -e {name}=VALUE");
-            assertion(&format!("Require {name}"), format!("{name} | string | length > 0"), message.into())
+            assertion(
+                &format!("Require {name}"),
+                format!("{name} | string | length > 0"),
+                message.into(),
+            )
         });
         let answers = |names: &IndexMap<String, String>| {
             Value::Map(names.keys().map(|name| (name.clone(), jinja(name))).collect())
@@ -221,7 +250,10 @@ impl<'a> Writer<'a> {
             play.set("any_errors_fatal", Value::Bool(true).into());
         }
         let Standalone { cluster, .. } = self.job;
-        let mut header = format!("# {verb} the cluster `{cluster}`. Its ids are kept in {}, beside this file.\n", self.job.record_name());
+        let mut header = format!(
+            "# {verb} the cluster `{cluster}`. Its ids are kept in {}, beside this file.\n",
+            self.job.record_name()
+        );
         for (name, words) in asked.iter().chain(&self.translator.secrets) {
             header += &format!("#   -e {name}=...  {}\n", words.escape_debug());
         }

@@ -28,7 +28,8 @@ struct Part {
 fn attributes_read(deployment: &Deployment) -> BTreeSet<AttributeRef> {
     let mut read = BTreeSet::new();
     let mut deployment = Deployment { outputs: Default::default(), ..deployment.clone() };
-    deployment.exprs_mut(&mut |expr: &mut Expr| read.extend(expr.attributes().into_iter().cloned()));
+    deployment
+        .exprs_mut(&mut |expr: &mut Expr| read.extend(expr.attributes().into_iter().cloned()));
     read
 }
 
@@ -41,21 +42,28 @@ fn as_tasks(node: &yaml::Node) -> Yaml {
             _ => Yaml::Template(scalar.text.to_string()),
         },
         yaml::Kind::List(items) => Yaml::List(items.iter().map(as_tasks).collect()),
-        yaml::Kind::Map(entries) => Yaml::map(entries.iter().map(|e| (&*e.key, as_tasks(&e.value)))),
+        yaml::Kind::Map(entries) => {
+            Yaml::map(entries.iter().map(|e| (&*e.key, as_tasks(&e.value))))
+        }
     }
 }
 
 /// Whether a playbook has a play for "the operation's hosts", which stock Ansible takes for all.
 fn aims_at_all(playbook: &Artifact) -> bool {
     let is_general = |play: &yaml::Node| {
-        play.get("hosts").is_none_or(|hosts| matches!(hosts.as_text(), Some("all" | OPERATION_GROUP)))
+        play.get("hosts")
+            .is_none_or(|hosts| matches!(hosts.as_text(), Some("all" | OPERATION_GROUP)))
     };
-    yaml::read(&playbook.path).is_ok_and(|root| root.as_list().unwrap_or_default().iter().any(is_general))
+    yaml::read(&playbook.path)
+        .is_ok_and(|root| root.as_list().unwrap_or_default().iter().any(is_general))
 }
 
 fn script_call(script: &Artifact) -> Value {
     let path = script.path.display().to_string();
-    let mut arguments = Map::from([("cmd".into(), shlex::try_quote(&path).unwrap_or_default().into_owned().into())]);
+    let mut arguments = Map::from([(
+        "cmd".into(),
+        shlex::try_quote(&path).unwrap_or_default().into_owned().into(),
+    )]);
     if !std::fs::read(&script.path).is_ok_and(|content| content.starts_with(b"#!")) {
         let interpreter = if path.ends_with(".py") { "python3" } else { "bash" };
         arguments.insert("executable".into(), interpreter.into());
@@ -67,7 +75,9 @@ fn script_call(script: &Artifact) -> Value {
 fn as_text(value: &Value) -> Value {
     match value {
         Value::String(_) => value.clone(),
-        _ if is_deferred(value) => jinja(format!("{0} if {0} is string else {0} | to_json", source(value))),
+        _ if is_deferred(value) => {
+            jinja(format!("{0} if {0} is string else {0} | to_json", source(value)))
+        }
         _ => value.to_json().to_string().into(),
     }
 }
@@ -77,37 +87,50 @@ impl Writer<'_> {
         let (deployment, settings) = (self.job.deployment, self.job.settings);
         let found = deployment.base_instance(machine)?.machine.as_ref()?;
         let reader = Reader { from: Some(machine), peer: None };
-        let addresses = found.addresses.iter().filter_map(|a| self.translator.value(a, reader, "address"));
+        let addresses =
+            found.addresses.iter().filter_map(|a| self.translator.value(a, reader, "address"));
         let addresses: Vec<_> = addresses.filter(|address| *address != "".into()).collect();
         let address = match &addresses[..] {
             [first, ..] if !is_deferred(first) => first.clone(),
             [] => return None,
             _ => {
-                let each: Vec<_> = addresses.iter().map(|a| format!("{} | default('')", source(a))).collect();
+                let each: Vec<_> =
+                    addresses.iter().map(|a| format!("{} | default('')", source(a))).collect();
                 jinja(format!("[{}] | select | first | default('')", each.join(", ")))
             }
         };
         let mut variables = Map::new();
-        let mut set = |name: &str, value: Option<Value>| variables.extend(value.map(|v| (name.into(), v)));
+        let mut set =
+            |name: &str, value: Option<Value>| variables.extend(value.map(|v| (name.into(), v)));
         if address == LOCAL.into() {
             set("ansible_connection", Some("local".into()));
             set("ansible_python_interpreter", Some(jinja("ansible_playbook_python")));
             return Some(variables);
         }
         set("ansible_host", Some(address));
-        set("ansible_user", found.user.as_ref().or(settings.ssh_user.as_ref()).map(|u| u.as_str().into()));
+        set(
+            "ansible_user",
+            found.user.as_ref().or(settings.ssh_user.as_ref()).map(|u| u.as_str().into()),
+        );
         set("ansible_port", found.port.map(|port| Value::Integer(port.into())));
-        let beside_public = settings.public_key_path.as_ref().map(|public| public.with_extension(""));
+        let beside_public =
+            settings.public_key_path.as_ref().map(|public| public.with_extension(""));
         let key = settings.ssh_key.clone().or(beside_public.filter(|key| key.exists()));
         set("ansible_ssh_private_key_file", key.map(|key| key.display().to_string().into()));
         // Addresses pass from one server to the next, so new servers' keys stay out of the user's file.
-        let own_file = format!("('UserKnownHostsFile=\"' ~ {} ~ '\"') | quote", source(&self.job.known_hosts_file()));
+        let own_file = format!(
+            "('UserKnownHostsFile=\"' ~ {} ~ '\"') | quote",
+            source(&self.job.known_hosts_file())
+        );
         let jump = settings.jump.as_ref().map(|jump| format!(" -J {jump}")).unwrap_or_default();
         let options = format!("-o StrictHostKeyChecking=accept-new{jump}");
-        set("ansible_ssh_common_args", Some(match found.server {
-            Some(_) => jinja(format!("{} ~ {own_file}", quoted(&format!("{options} -o ")))),
-            None => options.into(),
-        }));
+        set(
+            "ansible_ssh_common_args",
+            Some(match found.server {
+                Some(_) => jinja(format!("{} ~ {own_file}", quoted(&format!("{options} -o ")))),
+                None => options.into(),
+            }),
+        );
         Some(variables)
     }
 
@@ -116,26 +139,41 @@ impl Writer<'_> {
         let deployment = self.job.deployment;
         for machine in deployment.instances_of(node).filter(|_| deployment.is_machine(node)) {
             let name = machine.host_name();
-            let Some(mut variables) = self.connection(&machine).filter(|_| !self.hosts.contains(&name)) else {
+            let Some(mut variables) =
+                self.connection(&machine).filter(|_| !self.hosts.contains(&name))
+            else {
                 continue;
             };
-            let server = deployment.base_instance(&machine).and_then(|i| i.machine.as_ref()?.server.as_ref());
+            let server = deployment
+                .base_instance(&machine)
+                .and_then(|i| i.machine.as_ref()?.server.as_ref());
             // Most servers have their addresses from ports, and need not be waited for yet.
-            let reads_server = |a: &Value| server.is_some_and(|s| source(a).contains(&quoted(&s.to_string())));
+            let reads_server =
+                |a: &Value| server.is_some_and(|s| source(a).contains(&quoted(&s.to_string())));
             if variables.get("ansible_host").is_some_and(reads_server) {
                 self.await_ready(|resource| Some(&resource.address) == server);
             }
             for side in ["public_address", "private_address"] {
                 let address = self.translator.attribute(&machine, side);
-                variables.extend(address.map(|a| (side.into(), jinja(format!("{} | default('')", source(&a))))));
+                variables.extend(
+                    address.map(|a| (side.into(), jinja(format!("{} | default('')", source(&a))))),
+                );
             }
             let hosted = deployment.nodes.iter().filter(|(_, other)| other.base == *node);
-            let groups = hosted.flat_map(|(name, other)| other.aliases.iter().map(String::as_str).chain([name.as_str()]));
+            let groups = hosted.flat_map(|(name, other)| {
+                other.aliases.iter().map(String::as_str).chain([name.as_str()])
+            });
             let groups = groups.chain([OPERATION_GROUP]).map(Value::from).collect();
-            variables.extend([("name".into(), name.as_str().into()), ("groups".into(), Value::List(groups))]);
+            variables.extend([
+                ("name".into(), name.as_str().into()),
+                ("groups".into(), Value::List(groups)),
+            ]);
             let host = Value::Map(variables);
             self.tasks.push(builtin(&format!("Add {name} to the inventory"), "add_host", &host));
-            self.tasks.push(Self::addition(&format!("Record {name}"), &map([("hosts", map([(&name, host)]))])));
+            self.tasks.push(Self::addition(
+                &format!("Record {name}"),
+                &map([("hosts", map([(&name, host)]))]),
+            ));
             self.hosts.insert(name);
         }
     }
@@ -143,47 +181,85 @@ impl Writer<'_> {
     pub(super) fn restore_hosts(&mut self) {
         let deployment = self.job.deployment;
         let names = [
-            "name", "groups", "ansible_connection", "ansible_python_interpreter", "ansible_host", "ansible_user", "ansible_port",
-            "ansible_ssh_private_key_file", "ansible_ssh_common_args", "public_address", "private_address",
+            "name",
+            "groups",
+            "ansible_connection",
+            "ansible_python_interpreter",
+            "ansible_host",
+            "ansible_user",
+            "ansible_port",
+            "ansible_ssh_private_key_file",
+            "ansible_ssh_common_args",
+            "public_address",
+            "private_address",
         ];
         let host = names.map(|name| (name, jinja(format!("item['{name}'] | default(omit)"))));
         let mut task = builtin("Add the recorded hosts to the inventory", "add_host", &map(host));
         task.set("loop", data(&jinja("clouni.hosts.values() | list")));
         task.set("loop_control", data(&map([("label", jinja("item.name"))])));
         self.tasks.push(task);
-        let machines = deployment.instances().filter(|instance| deployment.is_machine(&instance.node));
+        let machines =
+            deployment.instances().filter(|instance| deployment.is_machine(&instance.node));
         self.hosts.extend(machines.map(|machine| machine.host_name()));
         self.answered.extend(self.hosts.iter().cloned());
         let read = attributes_read(deployment);
         for (name, node) in &deployment.nodes {
-            for (operation, instance) in node.operations.iter().flat_map(|o| deployment.instances_of(name).map(move |i| (o, i))) {
+            for (operation, instance) in node
+                .operations
+                .iter()
+                .flat_map(|o| deployment.instances_of(name).map(move |i| (o, i)))
+            {
                 let results = self.results(operation, &instance, &read);
                 self.translator.written.extend(results.into_values());
             }
         }
     }
 
-    fn results(&self, operation: &Operation, instance: &InstanceAddr, read: &BTreeSet<AttributeRef>) -> IndexMap<String, String> {
-        let is_own = |read: &&AttributeRef| read.node == instance.node && operation.id.link.is_none() && read.name != "state";
+    fn results(
+        &self,
+        operation: &Operation,
+        instance: &InstanceAddr,
+        read: &BTreeSet<AttributeRef>,
+    ) -> IndexMap<String, String> {
+        let is_own = |read: &&AttributeRef| {
+            read.node == instance.node && operation.id.link.is_none() && read.name != "state"
+        };
         let own = read.iter().filter(is_own).map(|read| (&read.name, read));
         let mapped = operation.implicit_outputs.iter().chain(&operation.outputs);
         let stored = |(result, attribute): (&String, &AttributeRef)| {
-            let owner = self.job.deployment.counterpart(&attribute.node, Some(instance), operation.peer().as_ref())?;
+            let owner = self.job.deployment.counterpart(
+                &attribute.node,
+                Some(instance),
+                operation.peer().as_ref(),
+            )?;
             Some((result.clone(), attribute_key(&owner, &attribute.name)))
         };
-        own.chain(mapped.filter(|(_, attribute)| read.contains(attribute))).filter_map(stored).collect()
+        own.chain(mapped.filter(|(_, attribute)| read.contains(attribute)))
+            .filter_map(stored)
+            .collect()
     }
 
     /// `condition` is for a teardown, which runs only on what was begun.
-    pub(super) fn operate(&mut self, node: &NodeName, operation: &Operation, condition: Option<&str>) -> Result<(), Unfit> {
-        let unfit = |problem: &str| Unfit { node: node.clone(), problem: format!("`{}` {problem}", operation.id) };
+    pub(super) fn operate(
+        &mut self,
+        node: &NodeName,
+        operation: &Operation,
+        condition: Option<&str>,
+    ) -> Result<(), Unfit> {
+        let unfit = |problem: &str| Unfit {
+            node: node.clone(),
+            problem: format!("`{}` {problem}", operation.id),
+        };
         let (deployment, peer) = (self.job.deployment, operation.peer());
         self.await_ready(|_| true);
         operation.place.iter().for_each(|place| self.add_hosts(place));
         let read = if condition.is_none() { attributes_read(deployment) } else { BTreeSet::new() };
         let mut parts = Vec::new();
         for instance in deployment.instances_of(node) {
-            let machine = operation.place.as_ref().and_then(|p| deployment.counterpart(p, Some(&instance), peer.as_ref()));
+            let machine = operation
+                .place
+                .as_ref()
+                .and_then(|p| deployment.counterpart(p, Some(&instance), peer.as_ref()));
             let host = machine.as_ref().map_or(LOCAL.into(), InstanceAddr::host_name);
             if machine.is_some() && !self.hosts.contains(&host) {
                 return Err(unfit("must run on a Compute that has no address"));
@@ -191,8 +267,12 @@ impl Writer<'_> {
             parts.push(Part { host, results: self.results(operation, &instance, &read), instance });
         }
         if operation.artifacts.iter().any(|artifact| artifact.form == Form::Script) {
-            if !operation.outputs.is_empty() || operation.staged.iter().any(|file| file.deploy_path.is_none()) {
-                return Err(unfit("is a script with `outputs` or files beside it, which only clouni can run"));
+            if !operation.outputs.is_empty()
+                || operation.staged.iter().any(|file| file.deploy_path.is_none())
+            {
+                return Err(unfit(
+                    "is a script with `outputs` or files beside it, which only clouni can run",
+                ));
             }
             parts.iter_mut().for_each(|part| part.results.clear());
         }
@@ -202,30 +282,55 @@ impl Writer<'_> {
             self.save_record();
         }
         while !parts.is_empty() {
-            let (mut taken, most) = (BTreeSet::new(), deployment.nodes[node].batch.unwrap_or(usize::MAX));
-            let round: Vec<_> = parts.extract_if(.., |part| taken.len() < most && taken.insert(part.host.clone())).collect();
+            let (mut taken, most) =
+                (BTreeSet::new(), deployment.nodes[node].batch.unwrap_or(usize::MAX));
+            let round: Vec<_> = parts
+                .extract_if(.., |part| taken.len() < most && taken.insert(part.host.clone()))
+                .collect();
             let is_aimed = |a: &Artifact| a.form == Form::Playbook && aims_at_all(a);
             if operation.artifacts.iter().any(is_aimed) {
                 if round[0].host == LOCAL && self.hosts.insert(LOCAL.into()) {
-                    let host = map([("name", LOCAL.into()), ("groups", OPERATION_GROUP.into()), ("ansible_connection", "local".into()), ("ansible_python_interpreter", jinja("ansible_playbook_python"))]);
-                    self.tasks.push(builtin("Add this machine to the inventory", "add_host", &host));
+                    let host = map([
+                        ("name", LOCAL.into()),
+                        ("groups", OPERATION_GROUP.into()),
+                        ("ansible_connection", "local".into()),
+                        ("ansible_python_interpreter", jinja("ansible_playbook_python")),
+                    ]);
+                    self.tasks.push(builtin(
+                        "Add this machine to the inventory",
+                        "add_host",
+                        &host,
+                    ));
                 }
                 if self.hosts.len() != round.len() {
-                    return Err(unfit("is a playbook for `all`, which stock Ansible would run on the cluster's other hosts too\nName the node's group in its `hosts`, or make it a task list."));
+                    return Err(unfit(
+                        "is a playbook for `all`, which stock Ansible would run on the cluster's other hosts too\nName the node's group in its `hosts`, or make it a task list.",
+                    ));
                 }
             }
-            self.play(node, operation, &round, condition).map_err(|input| unfit(&format!("has no value for its input `{input}`")))?;
+            self.play(node, operation, &round, condition)
+                .map_err(|input| unfit(&format!("has no value for its input `{input}`")))?;
         }
         Ok(())
     }
 
     /// Fails with the name of an input that has no value.
-    fn play(&mut self, node: &NodeName, operation: &Operation, parts: &[Part], condition: Option<&str>) -> Result<(), String> {
+    fn play(
+        &mut self,
+        node: &NodeName,
+        operation: &Operation,
+        parts: &[Part],
+        condition: Option<&str>,
+    ) -> Result<(), String> {
         let (peer, mut targets) = (operation.peer(), Vec::new());
         for Part { host, instance, .. } in parts {
             let reader = Reader { from: Some(instance), peer: peer.as_ref() };
             let mut inputs = self.translator.values(&operation.inputs, reader, node.as_str());
-            if let Some(unset) = operation.inputs.keys().find(|name| !inputs.contains_key(*name) && condition.is_none()) {
+            if let Some(unset) = operation
+                .inputs
+                .keys()
+                .find(|name| !inputs.contains_key(*name) && condition.is_none())
+            {
                 return Err(unset.clone());
             }
             if operation.artifacts.iter().all(|artifact| artifact.form == Form::Script) {
@@ -239,9 +344,16 @@ impl Writer<'_> {
         self.end_local_play();
         self.await_ssh(parts);
         let hosts = Yaml::List(parts.iter().map(|part| part.host.as_str().into()).collect());
-        let playbook = Playbook::of_operation(&format!("{node}: {}", operation.id), operation, targets, &Sources::default());
+        let playbook = Playbook::of_operation(
+            &format!("{node}: {}", operation.id),
+            operation,
+            targets,
+            &Sources::default(),
+        );
         for mut play in playbook.plays {
-            let when = |entry: &mut Yaml| condition.iter().for_each(|&holds| entry.set("when", holds.into()));
+            let when = |entry: &mut Yaml| {
+                condition.iter().for_each(|&holds| entry.set("when", holds.into()))
+            };
             if play.get("hosts").is_some() {
                 play.set("hosts", hosts.clone());
                 for task in play.tasks() {
@@ -249,10 +361,13 @@ impl Writer<'_> {
                     when(task);
                 }
             } else {
-                let mut variables = playbook.extra_variables.clone().unwrap_or(Yaml::Map(Vec::new()));
+                let mut variables =
+                    playbook.extra_variables.clone().unwrap_or(Yaml::Map(Vec::new()));
                 if let Some(escalation) = &operation.escalation {
                     variables.set("ansible_become", Value::Bool(true).into());
-                    escalation.user.iter().for_each(|user| variables.set("ansible_become_user", user.as_str().into()));
+                    escalation.user.iter().for_each(|user| {
+                        variables.set("ansible_become_user", user.as_str().into())
+                    });
                 }
                 play.set("vars", variables);
                 when(&mut play);
@@ -265,7 +380,8 @@ impl Writer<'_> {
 
     /// Replaces what needs clouni's files.
     fn make_stock(&self, task: &mut Yaml, operation: &Operation) {
-        let is_meant = |artifact: &&Artifact| task.get("name") == Some(&artifact.name.as_str().into());
+        let is_meant =
+            |artifact: &&Artifact| task.get("name") == Some(&artifact.name.as_str().into());
         let Some(artifact) = operation.artifacts.iter().find(is_meant) else { return };
         if task.remove(SCRIPT) {
             task.set("ansible.builtin.script", data(&script_call(artifact)));
@@ -279,10 +395,16 @@ impl Writer<'_> {
     }
 
     fn await_ssh(&mut self, parts: &[Part]) {
-        let new = parts.iter().filter(|part| part.host != LOCAL && self.answered.insert(part.host.clone()));
+        let new = parts
+            .iter()
+            .filter(|part| part.host != LOCAL && self.answered.insert(part.host.clone()));
         let new: Vec<Yaml> = new.map(|part| part.host.as_str().into()).collect();
         if !new.is_empty() {
-            let wait = builtin("Wait for SSH", "wait_for_connection", &map([("timeout", Value::Integer(300))]));
+            let wait = builtin(
+                "Wait for SSH",
+                "wait_for_connection",
+                &map([("timeout", Value::Integer(300))]),
+            );
             let mut play = Yaml::Map(play("Reach the hosts", false, vec![wait]));
             play.set("hosts", Yaml::List(new));
             self.plays.push(play);
@@ -293,23 +415,38 @@ impl Writer<'_> {
     fn note_facts(&mut self, parts: &[Part]) {
         let before: Map = results(parts).map(|(key, fact)| (key.clone(), jinja(fact))).collect();
         if !before.is_empty() {
-            self.tasks.push(quiet(builtin("Note the facts so far", "set_fact", &map([("clouni_before", Value::Map(before))]))));
+            self.tasks.push(quiet(builtin(
+                "Note the facts so far",
+                "set_fact",
+                &map([("clouni_before", Value::Map(before))]),
+            )));
         }
     }
 
     fn store_results(&mut self, parts: &[Part]) {
         let mut entry = Map::new();
-        for (part, (result, key)) in parts.iter().flat_map(|part| part.results.iter().map(move |r| (part, r))) {
+        for (part, (result, key)) in
+            parts.iter().flat_map(|part| part.results.iter().map(move |r| (part, r)))
+        {
             let fact = fact(&part.host, result);
-            let is_given = self.translator.attribute(&part.instance, result).is_some_and(|v| !is_deferred(&v));
+            let is_given =
+                self.translator.attribute(&part.instance, result).is_some_and(|v| !is_deferred(&v));
             let unchanged = format!("none if {fact} == clouni_before[{}] else ", quoted(key));
-            entry.insert(key.clone(), jinja(format!("{}{fact}", if is_given { &unchanged } else { "" })));
+            entry.insert(
+                key.clone(),
+                jinja(format!("{}{fact}", if is_given { &unchanged } else { "" })),
+            );
         }
         if !entry.is_empty() {
             self.translator.written.extend(entry.keys().cloned());
             let set = "entry | dict2items | rejectattr('value', 'none') | items2dict";
-            let expression = format!("clouni | combine({{'attributes': clouni.attributes | combine({set})}})");
-            self.tasks.push(quiet(Self::amendment("Record the results", &expression, &Value::Map(entry))));
+            let expression =
+                format!("clouni | combine({{'attributes': clouni.attributes | combine({set})}})");
+            self.tasks.push(quiet(Self::amendment(
+                "Record the results",
+                &expression,
+                &Value::Map(entry),
+            )));
             self.save_record();
         }
     }
@@ -320,7 +457,9 @@ fn fact(host: &str, name: &str) -> String {
 }
 
 fn results(parts: &[Part]) -> impl Iterator<Item = (&String, String)> {
-    parts.iter().flat_map(|part| part.results.iter().map(|(name, key)| (key, fact(&part.host, name))))
+    parts
+        .iter()
+        .flat_map(|part| part.results.iter().map(|(name, key)| (key, fact(&part.host, name))))
 }
 
 /// A result may be a secret.

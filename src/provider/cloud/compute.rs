@@ -7,6 +7,7 @@ use super::sticky::Choice;
 use super::{Cloud, Failure, Guard, Net, Nic, Placement, Port, Site, Wish, exprs, id_of};
 use crate::address::{InstanceKey, ResourceAddr};
 use crate::diagnostic::Diagnostic;
+use crate::provider::Context;
 use crate::resource::Instance;
 use crate::topology::Node;
 use crate::value::{Expr, Map, Value};
@@ -92,19 +93,24 @@ impl<'a> Site<'a> {
     }
 }
 
-impl Placement<'_> {
+impl Context<'_> {
     /// The key stays the one that was chosen, whoever deploys next, unless an option names another.
-    fn keypair(&mut self) -> Key {
-        let (part, property) = (&self.terms.key, self.terms.key_material);
-        let is_named = self.settings().public_key_path.is_some();
+    pub(in crate::provider) fn kept_key<'a>(&'a self, chosen: Option<&'a Value>) -> &'a Value {
+        let is_named = self.state.cluster.settings.public_key_path.is_some();
         let material = |key: &Value| {
             key.as_str().and_then(|key| key.split_whitespace().nth(1)).map(String::from)
         };
-        let offered = &self.context.public_key;
-        let public = self
-            .chosen(part.role, property)
+        let offered = &self.public_key;
+        chosen
             .filter(|chosen| !is_named || material(chosen) == material(offered))
-            .unwrap_or(offered);
+            .unwrap_or(offered)
+    }
+}
+
+impl Placement<'_> {
+    fn keypair(&mut self) -> Key {
+        let (part, property) = (&self.terms.key, self.terms.key_material);
+        let public = self.context.kept_key(self.chosen(part.role, property));
         // Nova takes few characters in a key pair's name.
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"_- ".contains(c);
         let (address, name) =

@@ -2,7 +2,7 @@
 //! here: what a template asks for, which network, image and rules that comes to, and in what order.
 //! A [`Cloud`] only says which resources stand for each part.
 
-mod choose;
+pub(super) mod choose;
 mod compute;
 mod firewall;
 mod guard;
@@ -18,13 +18,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 
 pub use compute::{Compute, Server};
-pub use firewall::{Remote, Rule};
+pub use firewall::{Remote, Rule, parse_remote};
 pub use guard::Guard;
 pub use keys::authorization;
 pub use network::{Net, Nic, Port, Subport};
 pub use parts::{NetworkWish, VolumeWish};
 pub use placement::{Failure, Placement, exprs, id_of, literals};
-pub use wish::Wish;
+pub use wish::{NicWish, Os, Wish};
 
 use self::firewall::Firewalls;
 use self::network::Wiring;
@@ -154,6 +154,7 @@ pub trait Cloud {
 impl Terms {
     pub fn makes(&self, node: &Node) -> bool {
         self.provider.for_node(node) == self.provider
+            && !super::typed::is_typed(node)
             && self.types.iter().any(|(name, _)| node.lineage.is(name))
     }
 
@@ -283,7 +284,7 @@ pub fn place<'a>(
 }
 
 /// Two resources of one kind and name would be taken for each other.
-fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &mut Diagnostics) {
+pub fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &mut Diagnostics) {
     let mut claims = HashMap::new();
     for resource in deployment.resources() {
         let Some((key, Expr::Literal(name))) =

@@ -56,8 +56,14 @@ fn map<const N: usize>(entries: [(&str, Value); N]) -> Value {
 
 /// Without those that are empty.
 fn sections<const N: usize>(entries: [(&str, Value); N]) -> Map {
-    let is_empty = |value: &Value| [Value::Null, Value::Map(Map::new()), Value::List(Vec::new())].contains(value);
-    entries.into_iter().filter(|(_, value)| !is_empty(value)).map(|(key, value)| (key.into(), value)).collect()
+    let is_empty = |value: &Value| {
+        [Value::Null, Value::Map(Map::new()), Value::List(Vec::new())].contains(value)
+    };
+    entries
+        .into_iter()
+        .filter(|(_, value)| !is_empty(value))
+        .map(|(key, value)| (key.into(), value))
+        .collect()
 }
 
 impl Stage<'_> {
@@ -65,7 +71,9 @@ impl Stage<'_> {
     pub fn write(&self, diagnostics: &mut Diagnostics) -> Option<Value> {
         let called = self.topology.workflows.keys().map(String::as_str);
         for name in called.chain(self.topology.triggers.first().map(|_| "triggers")) {
-            diagnostics.push(Diagnostic::warning(format!("a provider template has no workflows or policies, so `{name}` is left out")));
+            diagnostics.push(Diagnostic::warning(format!(
+                "a provider template has no workflows or policies, so `{name}` is left out"
+            )));
         }
         Writer::new(self).template().map_err(|failure| diagnostics.push(*failure)).ok()
     }
@@ -78,7 +86,11 @@ impl<'a> Writer<'a> {
         let mut taken = HashSet::new();
         let mut unique = |name: String| {
             let numbered = (2..).map(|number| format!("{name}_{number}"));
-            [name.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or(name)
+            [name.clone()]
+                .into_iter()
+                .chain(numbered)
+                .find(|name| taken.insert(name.clone()))
+                .unwrap_or(name)
         };
         for (name, node) in &stage.deployment.nodes {
             let source = &stage.topology.nodes[name];
@@ -86,17 +98,32 @@ impl<'a> Writer<'a> {
             let heir = node.resources.iter().find(|it| it.is_primary).or(node.resources.first());
             for resource in &node.resources {
                 let is_heir = heir.is_some_and(|heir| heir.address.role == resource.address.role);
-                let family = writer.families.entry((name, &resource.address.role)).or_insert_with(|| {
-                    let name = unique(if is_typed && is_heir { name.to_string() } else { resource.provider_node_name() });
-                    Family { name, members: Vec::new(), is_heir }
-                });
+                let family =
+                    writer.families.entry((name, &resource.address.role)).or_insert_with(|| {
+                        let name = unique(if is_typed && is_heir {
+                            name.to_string()
+                        } else {
+                            resource.provider_node_name()
+                        });
+                        Family { name, members: Vec::new(), is_heir }
+                    });
                 family.members.push(resource);
                 writer.heirs.extend(is_heir.then(|| (name, family.name.clone())));
             }
-            if heir.is_none() && !(node.all_operations().next().is_none() && (is_typed || nodes::is_infrastructure(source))) {
+            if heir.is_none()
+                && !(node.all_operations().next().is_none()
+                    && (is_typed || nodes::is_infrastructure(source)))
+            {
                 let short = node.type_name.rsplit('.').next().unwrap_or_default();
                 let is_machine = stage.deployment.is_machine(name);
-                writer.heirs.insert(name, unique(if is_machine { name.to_string() } else { format!("{name}_{}", snake_case(short)) }));
+                writer.heirs.insert(
+                    name,
+                    unique(if is_machine {
+                        name.to_string()
+                    } else {
+                        format!("{name}_{}", snake_case(short))
+                    }),
+                );
             }
         }
         writer
@@ -104,18 +131,24 @@ impl<'a> Writer<'a> {
 
     fn fail<T>(&self, node: &NodeName, problem: &str, help: &str) -> Written<T> {
         let span = &self.stage.topology.nodes[node].span;
-        Err(Box::new(error(node, span, problem, "cannot be written as a provider template").help(help)))
+        Err(Box::new(
+            error(node, span, problem, "cannot be written as a provider template").help(help),
+        ))
     }
 
     fn family(&self, address: &ResourceAddr) -> &Family<'a> {
-        let found = self.families.iter().find(|((node, role), _)| **node == address.node && *role == address.role);
+        let found = self
+            .families
+            .iter()
+            .find(|((node, role), _)| **node == address.node && *role == address.role);
         found.expect("a resource needs only those of its deployment").1
     }
 
     fn template(mut self) -> Written {
         let (topology, mut templates) = (self.stage.topology, Map::new());
         for node in topology.nodes.values() {
-            let own: Vec<_> = self.families.keys().copied().filter(|(name, _)| **name == node.name).collect();
+            let own: Vec<_> =
+                self.families.keys().copied().filter(|(name, _)| **name == node.name).collect();
             for key in &own {
                 let template = self.cloud_node(node, key)?;
                 templates.insert(self.families[key].name.clone(), template);
@@ -127,9 +160,16 @@ impl<'a> Writer<'a> {
         let mut outputs = Map::new();
         for (name, topology::Field { value, .. }) in &topology.outputs {
             let Some(any) = topology.nodes.keys().next() else { break };
-            outputs.insert(name.clone(), Value::Map(Map::from([("value".into(), self.value(value, any)?)])));
+            outputs.insert(
+                name.clone(),
+                Value::Map(Map::from([("value".into(), self.value(value, any)?)])),
+            );
         }
-        let content = [("inputs", Value::Map(self.inputs)), ("node_templates", Value::Map(templates)), ("outputs", Value::Map(outputs))];
+        let content = [
+            ("inputs", Value::Map(self.inputs)),
+            ("node_templates", Value::Map(templates)),
+            ("outputs", Value::Map(outputs)),
+        ];
         Ok(map([
             ("tosca_definitions_version", "tosca_simple_yaml_1_3".into()),
             ("relationship_types", Value::Map(self.relationship_types)),

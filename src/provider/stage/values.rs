@@ -32,40 +32,61 @@ impl Writer<'_> {
                     Value::Map(call) => call.get_mut("get_attribute"),
                     _ => None,
                 }) else {
-                    return self.fail(owner, "it takes a part of a value that is not an attribute", "name the part itself");
+                    return self.fail(
+                        owner,
+                        "it takes a part of a value that is not an attribute",
+                        "name the part itself",
+                    );
                 };
                 path.push(key.clone());
                 read
             }
-            Expr::Join { list, delimiter } => match (self.value(list, owner)?, self.value(delimiter, owner)?) {
-                (Value::List(parts), delimiter) if delimiter == "".into() => call("concat", parts),
-                (list, delimiter) => call("join", vec![list, delimiter]),
-            },
-            Expr::Token { text, separators, index } => call("token", self.values([&**text, separators, index], owner)?),
+            Expr::Join { list, delimiter } => {
+                match (self.value(list, owner)?, self.value(delimiter, owner)?) {
+                    (Value::List(parts), delimiter) if delimiter == "".into() => {
+                        call("concat", parts)
+                    }
+                    (list, delimiter) => call("join", vec![list, delimiter]),
+                }
+            }
+            Expr::Token { text, separators, index } => {
+                call("token", self.values([&**text, separators, index], owner)?)
+            }
         })
     }
 
-    fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>, owner: &NodeName) -> Written<Vec<Value>> {
+    fn values<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        owner: &NodeName,
+    ) -> Written<Vec<Value>> {
         exprs.into_iter().map(|expr| self.value(expr, owner)).collect()
     }
 
     fn literal(&mut self, value: &Value, owner: &NodeName) -> Written {
         let inputs = &self.stage.deployment.inputs;
         match value {
-            Value::List(_) | Value::Map(_) => self.value(&crate::provider::typed::form::opened(value.clone().into()), owner),
-            Value::String(text) if self.stage.stand_ins.is_some_and(|it| it.is_made_up(text)) => self.fail(
-                owner,
-                "it needs something that only the cloud can tell",
-                "give credentials, or name its network and the `ip_address` of its endpoint",
-            ),
+            Value::List(_) | Value::Map(_) => {
+                self.value(&crate::provider::typed::form::opened(value.clone().into()), owner)
+            }
+            Value::String(text) if self.stage.stand_ins.is_some_and(|it| it.is_made_up(text)) => {
+                self.fail(
+                    owner,
+                    "it needs something that only the cloud can tell",
+                    "give credentials, or name its network and the `ip_address` of its endpoint",
+                )
+            }
             Value::Secret(secret) => match trace(value, inputs) {
                 Some(pieces) => {
-                    let mut parts: Vec<_> = pieces.into_iter().map(|piece| self.piece(piece)).collect();
+                    let mut parts: Vec<_> =
+                        pieces.into_iter().map(|piece| self.piece(piece)).collect();
                     Ok(if parts.len() == 1 { parts.remove(0) } else { call("concat", parts) })
                 }
-                None if is_cut_from_input(value, inputs) => {
-                    self.fail(owner, "it uses a piece of a secret input", "give that piece as an input of its own")
-                }
+                None if is_cut_from_input(value, inputs) => self.fail(
+                    owner,
+                    "it uses a piece of a secret input",
+                    "give that piece as an input of its own",
+                ),
                 // The template itself has it in clear.
                 None => {
                     let name = format!("secret_{}", self.inputs.len() + 1);
@@ -83,7 +104,10 @@ impl Writer<'_> {
             _ => "any",
         };
         let sensitive = map([("sensitive", Value::Bool(true))]);
-        self.inputs.insert(name.into(), map([("type", kind.into()), ("default", default), ("metadata", sensitive)]));
+        self.inputs.insert(
+            name.into(),
+            map([("type", kind.into()), ("default", default), ("metadata", sensitive)]),
+        );
     }
 
     fn piece(&mut self, piece: Piece) -> Value {
@@ -101,25 +125,34 @@ impl Writer<'_> {
     fn resource_attribute(&self, address: &ResourceAddr, attribute: &str) -> Written {
         let family = self.family(address);
         let (type_name, _) = super::resources::type_of(family.members[0]);
-        let mut declared = MAPPINGS[type_name].attributes.iter().filter(|(_, own)| *own == attribute);
-        match declared.next().map(|(name, _)| name.as_str()).or((attribute == "id").then_some("id")) {
+        let mut declared =
+            MAPPINGS[type_name].attributes.iter().filter(|(_, own)| *own == attribute);
+        match declared.next().map(|(name, _)| name.as_str()).or((attribute == "id").then_some("id"))
+        {
             Some(name) => Ok(call("get_attribute", vec![family.name.as_str().into(), name.into()])),
-            None => self.fail(&address.node, &format!("no provider type has its `{attribute}`"), "use `deploy`"),
+            None => self.fail(
+                &address.node,
+                &format!("no provider type has its `{attribute}`"),
+                "use `deploy`",
+            ),
         }
     }
 
     /// Whether the result has the attribute itself, and not just what it stands for.
     pub(super) fn keeps(&self, read: &AttributeRef) -> bool {
         let node = &self.stage.deployment.nodes[&read.node];
-        let is_placed = node.instances.first().is_some_and(|first| first.attributes.contains_key(&read.name));
-        let is_of_server = self.stage.deployment.is_machine(&read.node) && OF_SERVERS.contains(&&*read.name);
+        let is_placed =
+            node.instances.first().is_some_and(|first| first.attributes.contains_key(&read.name));
+        let is_of_server =
+            self.stage.deployment.is_machine(&read.node) && OF_SERVERS.contains(&&*read.name);
         self.heirs.contains_key(&read.node) && (!is_placed || is_of_server)
     }
 
     /// A relationship's attribute has its target's name in its key.
     pub(super) fn key(&self, AttributeRef { node, name }: &AttributeRef) -> String {
         let renamed = self.stage.topology.nodes[node].relationships.iter().find_map(|it| {
-            let rest = name.strip_prefix(&format!("requirements.{}.{}.", it.requirement, it.target))?;
+            let rest =
+                name.strip_prefix(&format!("requirements.{}.{}.", it.requirement, it.target))?;
             Some(format!("requirements.{}.{}.{rest}", it.requirement, self.heirs.get(&it.target)?))
         });
         renamed.unwrap_or_else(|| name.clone())
@@ -128,14 +161,20 @@ impl Writer<'_> {
     fn attribute(&mut self, read: &AttributeRef, of_all: bool) -> Written {
         let node = &self.stage.deployment.nodes[&read.node];
         if self.keeps(read) {
-            let path = [self.heirs[&read.node].as_str().into()].into_iter().chain(of_all.then(|| "ALL".into()));
+            let path = [self.heirs[&read.node].as_str().into()]
+                .into_iter()
+                .chain(of_all.then(|| "ALL".into()));
             return Ok(call("get_attribute", path.chain([self.key(read).into()]).collect()));
         }
         let placed = node.instances.first().and_then(|first| first.attributes.get(&read.name));
         match placed.or_else(|| node.attributes.get(&read.name)?.given.as_ref()) {
             Some(value) if of_all => Ok(Value::List(vec![self.value(value, &read.node)?])),
             Some(value) => self.value(value, &read.node),
-            None => self.fail(&read.node, &format!("its attribute `{}` has no value", read.name), "give it one"),
+            None => self.fail(
+                &read.node,
+                &format!("its attribute `{}` has no value", read.name),
+                "give it one",
+            ),
         }
     }
 }

@@ -34,8 +34,12 @@ pub enum Form {
 /// The same value with its lists and maps as expressions, so that parts can be taken and replaced.
 pub fn opened(expr: Expr) -> Expr {
     match expr {
-        Expr::Literal(Value::List(items)) => Expr::List(items.into_iter().map(|i| opened(i.into())).collect()),
-        Expr::Literal(Value::Map(map)) => Expr::Map(map.into_iter().map(|(k, v)| (k, opened(v.into()))).collect()),
+        Expr::Literal(Value::List(items)) => {
+            Expr::List(items.into_iter().map(|i| opened(i.into())).collect())
+        }
+        Expr::Literal(Value::Map(map)) => {
+            Expr::Map(map.into_iter().map(|(k, v)| (k, opened(v.into()))).collect())
+        }
         Expr::List(items) => Expr::List(items.into_iter().map(opened).collect()),
         Expr::Map(entries) => Expr::Map(entries.into_iter().map(|(k, v)| (k, opened(v))).collect()),
         other => other,
@@ -53,7 +57,9 @@ pub fn text(expr: &Expr) -> Option<String> {
 
 /// In a path, `0` is the one item of a list.
 pub fn put(into: &mut Exprs, path: &str, value: Expr) {
-    let Some((first, rest)) = path.split_once('.') else { return drop(into.insert(path.into(), value)) };
+    let Some((first, rest)) = path.split_once('.') else {
+        return drop(into.insert(path.into(), value));
+    };
     let (blank, rest) = match rest.strip_prefix("0.") {
         Some(rest) => (Expr::List(vec![Expr::Map(Exprs::new())]), rest),
         None => (Expr::Map(Exprs::new()), rest),
@@ -105,15 +111,23 @@ impl Form {
             }
             Self::Text => parsed("text", &|text| Some(text.into())),
             Self::Integer => parsed("a number", &|text| text.parse().ok().map(Value::Integer)),
-            Self::Gib => parsed("a size", &|text| Some(Value::Integer(units::bytes(text)?.div_ceil(GIB).try_into().ok()?))),
-            Self::Cidr if value.is_known() => parsed("an address or a CIDR", &|text| Some(parse_remote(text)?.to_string().into())),
+            Self::Gib => parsed("a size", &|text| {
+                Some(Value::Integer(units::bytes(text)?.div_ceil(GIB).try_into().ok()?))
+            }),
+            Self::Cidr if value.is_known() => {
+                parsed("an address or a CIDR", &|text| Some(parse_remote(text)?.to_string().into()))
+            }
             Self::Base64 => parsed("text that is known before the deploy", &|text| {
                 Some(base64::prelude::BASE64_STANDARD.encode(text).into())
             }),
-            Self::Pairs if value.as_str().is_some() => parsed("a map, or of the form `key=value,key=value`", &|text| {
-                let pair = |pair: &str| pair.split_once('=').map(|(k, v)| (k.trim().into(), v.trim().into()));
-                text.split(',').map(pair).collect::<Option<Map>>().map(Value::Map)
-            }),
+            Self::Pairs if value.as_str().is_some() => {
+                parsed("a map, or of the form `key=value,key=value`", &|text| {
+                    let pair = |pair: &str| {
+                        pair.split_once('=').map(|(k, v)| (k.trim().into(), v.trim().into()))
+                    };
+                    text.split(',').map(pair).collect::<Option<Map>>().map(Value::Map)
+                })
+            }
             _ => Ok(expr),
         }
     }
@@ -128,7 +142,12 @@ impl Form {
                 let plain = Value::from(String::from_utf8(bytes).ok()?);
                 Some(if value.has_secret() { plain.into_secret() } else { plain }.into())
             }
-            Self::SubPorts => Some(Expr::List(items(Some(expr.clone())).into_iter().map(|p| renamed(p, "port", "port_id")).collect())),
+            Self::SubPorts => Some(Expr::List(
+                items(Some(expr.clone()))
+                    .into_iter()
+                    .map(|p| renamed(p, "port", "port_id"))
+                    .collect(),
+            )),
             Self::Mark => None,
             _ => Some(expr.clone()),
         }
@@ -165,7 +184,8 @@ fn rules(rule: Expr) -> Result<Vec<Expr>, &'static str> {
     let has_source = ["cidr_ip", "cidr_ipv6", "group_id"].iter().any(|key| rule.contains_key(*key));
     let has_range = rule.contains_key("from_port") && rule.contains_key("to_port");
     let ranged = |first: i64, last: i64| {
-        let range = [("from_port", first), ("to_port", last)].map(|(key, port)| (key.into(), Value::Integer(port).into()));
+        let range = [("from_port", first), ("to_port", last)]
+            .map(|(key, port)| (key.into(), Value::Integer(port).into()));
         Expr::Map(rule.clone().into_iter().chain(range).collect())
     };
     let of_port = |port: &Expr| {

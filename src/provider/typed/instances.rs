@@ -24,16 +24,25 @@ pub fn counts(topology: &Topology, diagnostics: &mut Diagnostics) -> BTreeMap<No
     }
     let pairs: Vec<_> = typed()
         .flat_map(|(node, mapping)| {
-            let is_paired = move |name: &str| mapping.requirements.get(name).is_some_and(|it| it.is_paired);
-            node.relationships.iter().filter(move |it| is_paired(&it.requirement)).map(move |it| (node, it))
+            let is_paired =
+                move |name: &str| mapping.requirements.get(name).is_some_and(|it| it.is_paired);
+            node.relationships
+                .iter()
+                .filter(move |it| is_paired(&it.requirement))
+                .map(move |it| (node, it))
         })
         .filter(|(_, it)| !topology.nodes[&it.target].lineage.is("openstack.nodes.Network"))
         .collect();
-    let both_ways = || pairs.iter().flat_map(|(node, it)| [(&node.name, &it.target), (&it.target, &node.name)]);
-    while let Some((from, to)) = both_ways().find(|(from, to)| counts.contains_key(from) && !counts.contains_key(to)) {
+    let both_ways =
+        || pairs.iter().flat_map(|(node, it)| [(&node.name, &it.target), (&it.target, &node.name)]);
+    while let Some((from, to)) =
+        both_ways().find(|(from, to)| counts.contains_key(from) && !counts.contains_key(to))
+    {
         counts.insert(to.clone(), counts[from]);
     }
-    for (node, it) in pairs.iter().filter(|(node, it)| counts.get(&node.name) != counts.get(&it.target)) {
+    for (node, it) in
+        pairs.iter().filter(|(node, it)| counts.get(&node.name) != counts.get(&it.target))
+    {
         let problem = format!("it and `{}` must have as many instances", it.target);
         let differ = error(&node.name, &it.span, &problem, "each instance has its own");
         diagnostics.push(differ.help("make only one of them `scalable`: the other follows"));
@@ -46,21 +55,28 @@ pub fn scale(topology: &Topology, deployment: &mut Deployment, diagnostics: &mut
     for (name, count) in counts(topology, diagnostics) {
         let instances = &mut deployment.nodes[&name].instances;
         let Some(first) = instances.first().cloned() else { continue };
-        *instances = (1..=count).map(|n| Instance { key: InstanceKey::Number(n), ..first.clone() }).collect();
+        *instances = (1..=count)
+            .map(|n| Instance { key: InstanceKey::Number(n), ..first.clone() })
+            .collect();
     }
     for node in topology.nodes.values() {
         let Some((_, mapping)) = mapping::of(node) else { continue };
         // A floating IP must not wait for its server's operations, which are reached by it.
         let is_wait = |it: &&crate::topology::Relationship| {
-            !mapping.requirements.contains_key(&it.requirement) || !deployment.is_machine(&it.target)
+            !mapping.requirements.contains_key(&it.requirement)
+                || !deployment.is_machine(&it.target)
         };
-        let requires = node.relationships.iter().filter(is_wait).map(|it| it.target.clone()).collect();
+        let requires =
+            node.relationships.iter().filter(is_wait).map(|it| it.target.clone()).collect();
         deployment.nodes[&node.name].requires = requires;
     }
 }
 
 /// A resource and all that it needs, however indirectly.
-fn foundation<'a>(resources: &BTreeMap<&'a ResourceAddr, &'a Resource>, top: &ResourceAddr) -> BTreeSet<ResourceAddr> {
+fn foundation<'a>(
+    resources: &BTreeMap<&'a ResourceAddr, &'a Resource>,
+    top: &ResourceAddr,
+) -> BTreeSet<ResourceAddr> {
     let (mut pending, mut found) = (vec![top.clone()], BTreeSet::new());
     while let Some(address) = pending.pop() {
         if let Some(resource) = resources.get(&address).filter(|_| found.insert(address.clone())) {
@@ -84,16 +100,20 @@ pub fn reach(topology: &Topology, deployment: &mut Deployment, context: &Context
     let mapping = |node: &NodeName| mapping::of(&topology.nodes[node]).map(|(_, mapping)| mapping);
     let typed = placed.resources().filter(|resource| mapping(&resource.address.node).is_some());
     let resources: BTreeMap<_, _> = typed.map(|resource| (&resource.address, resource)).collect();
-    let servers = resources.values().filter(|it| it.is_primary && placed.is_machine(&it.address.node));
-    let servers: Vec<_> = servers.map(|server| (server, foundation(&resources, &server.address))).collect();
+    let servers =
+        resources.values().filter(|it| it.is_primary && placed.is_machine(&it.address.node));
+    let servers: Vec<_> =
+        servers.map(|server| (server, foundation(&resources, &server.address))).collect();
     let under_servers: BTreeSet<_> = servers.iter().flat_map(|(_, under)| under).collect();
     let fittings = resources.values().filter(|it| !under_servers.contains(&it.address));
     let fittings: Vec<_> = fittings.map(|it| (it, it.needs())).collect();
     for (server, under) in &servers {
         let name = &server.address.node;
         let own = || fittings.iter().filter(|(_, needs)| !needs.is_disjoint(under));
-        let is_public = |it: &Resource| mapping(&it.address.node).is_some_and(|m| m.public_address.is_some());
-        let devices: BTreeSet<_> = server.needs().into_iter().chain([server.address.clone()]).collect();
+        let is_public =
+            |it: &Resource| mapping(&it.address.node).is_some_and(|m| m.public_address.is_some());
+        let devices: BTreeSet<_> =
+            server.needs().into_iter().chain([server.address.clone()]).collect();
         let is_attached = |it: &Resource| {
             let mut reads = it.properties.values();
             reads.any(|read| matches!(read, Expr::Resource(device, _) if devices.contains(device)))
@@ -105,20 +125,29 @@ pub fn reach(topology: &Topology, deployment: &mut Deployment, context: &Context
         let node = &mut deployment.nodes[name];
         node.awaits.extend(awaited.map(|(it, _)| it.address.clone()));
         let own_groups = ["public", "private"].map(|side| format!("{name}_{side}_address"));
-        node.aliases = BTreeSet::from_iter(node.aliases.drain(..).chain(own_groups)).into_iter().collect();
-        let Some(instance) = node.instances.iter_mut().find(|i| Some(&i.key) == server.address.key.as_ref()) else { continue };
+        node.aliases =
+            BTreeSet::from_iter(node.aliases.drain(..).chain(own_groups)).into_iter().collect();
+        let Some(instance) =
+            node.instances.iter_mut().find(|i| Some(&i.key) == server.address.key.as_ref())
+        else {
+            continue;
+        };
         let attributes = &mut instance.attributes;
         attributes.extend(public.map(|public| ("public_address".into(), public)));
-        let addresses = [("public_address", "public_v4"), ("private_address", "private_v4")].map(|(name, old_name)| {
-            let address = attributes.get(name).cloned()?;
-            attributes.insert(old_name.into(), address.clone());
-            Some(address)
-        });
+        let addresses = [("public_address", "public_v4"), ("private_address", "private_v4")].map(
+            |(name, old_name)| {
+                let address = attributes.get(name).cloned()?;
+                attributes.insert(old_name.into(), address.clone());
+                Some(address)
+            },
+        );
         if let Some(machine) = &mut instance.machine {
             machine.addresses = context.by_preference(addresses);
             machine.server = Some(server.address.clone());
-            let login = under.iter().find_map(|address| resources[address].notes.get("login")?.text());
-            machine.user = machine.user.take().or(context.state.cluster.settings.ssh_user.clone()).or(login);
+            let login =
+                under.iter().find_map(|address| resources[address].notes.get("login")?.text());
+            machine.user =
+                machine.user.take().or(context.state.cluster.settings.ssh_user.clone()).or(login);
         }
     }
 }

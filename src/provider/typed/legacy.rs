@@ -27,9 +27,11 @@ fn pattern(text: &str) -> Regex {
 
 static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{\s*item\s*\}\}"));
 static READS_ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{[{%][^}]*\bitem\b"));
-static RULE_LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(initiator|port|protocol)\[\s*item"));
-static USUAL_KEY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^\{\{\s*lookup\(['"]file['"],\s*['"]~/\.ssh/id_rsa\.pub['"]\)\s*\}\}$"#));
+static RULE_LIST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(initiator|port|protocol)\[\s*item"));
+static USUAL_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"^\{\{\s*lookup\(['"]file['"],\s*['"]~/\.ssh/id_rsa\.pub['"]\)\s*\}\}$"#)
+});
 
 fn is_jinja(text: &str) -> bool {
     text.contains("{{") || text.contains("{%")
@@ -39,14 +41,24 @@ fn is_jinja(text: &str) -> bool {
 pub fn absorb_host_operations(topology: &mut Topology) {
     let mut said: Vec<(NodeName, &str, Field)> = Vec::new();
     for node in topology.nodes.values_mut().filter(|node| mapping::of(node).is_some()) {
-        let server = node.relationships.iter().find(|it| ["server", "device_id"].contains(&&*it.requirement));
+        let server = node
+            .relationships
+            .iter()
+            .find(|it| ["server", "device_id"].contains(&&*it.requirement));
         let server = server.map_or(&node.name, |server| &server.target).clone();
         node.operations.retain_mut(|operation| {
             let before = operation.primaries.len();
-            operation.primaries.retain(|file| !["add_host.yaml", "delete_host.yaml"].contains(&&*file.name));
+            operation
+                .primaries
+                .retain(|file| !["add_host.yaml", "delete_host.yaml"].contains(&&*file.name));
             if operation.primaries.len() < before {
                 for (input, key) in [("ansible_user", "ssh_user"), ("group", GROUPS)] {
-                    said.extend(operation.inputs.get(input).map(|field| (server.clone(), key, field.clone())));
+                    said.extend(
+                        operation
+                            .inputs
+                            .get(input)
+                            .map(|field| (server.clone(), key, field.clone())),
+                    );
                 }
                 operation.inputs.shift_remove("host_ip");
             }
@@ -58,7 +70,9 @@ pub fn absorb_host_operations(topology: &mut Topology) {
         let Some(new) = text(&field.value).filter(|text| !text.contains('{')) else { continue };
         let metadata = &mut topology.nodes[&server].metadata;
         match metadata.get_mut(key) {
-            Some(old) if key == GROUPS => old.value = format!("{},{new}", text(&old.value).unwrap_or_default()).into(),
+            Some(old) if key == GROUPS => {
+                old.value = format!("{},{new}", text(&old.value).unwrap_or_default()).into()
+            }
             Some(_) => {}
             None => _ = metadata.insert(key.into(), field),
         }
@@ -67,10 +81,16 @@ pub fn absorb_host_operations(topology: &mut Topology) {
 
 /// The Jinja that is written in a node template itself, and not tagged `!unsafe`.
 fn written_jinja(node: &yaml::Node, found: &mut Vec<yaml::Name>) {
-    let is_tagged = node.span.source.text[..node.span.range.start].trim_end_matches(|c: char| c.is_whitespace() || "|>-+".contains(c)).ends_with("!unsafe");
+    let is_tagged = node.span.source.text[..node.span.range.start]
+        .trim_end_matches(|c: char| c.is_whitespace() || "|>-+".contains(c))
+        .ends_with("!unsafe");
     found.extend(node.as_name().filter(|text| is_jinja(text) && !is_tagged));
     let values = node.as_map().unwrap_or_default().iter().map(|entry| &entry.value);
-    node.as_list().unwrap_or_default().iter().chain(values).for_each(|part| written_jinja(part, found));
+    node.as_list()
+        .unwrap_or_default()
+        .iter()
+        .chain(values)
+        .for_each(|part| written_jinja(part, found));
 }
 
 /// Turns each piece of Jinja on a provider-typed node into a read of the attribute for it.
@@ -79,8 +99,11 @@ pub fn mark_jinja(topology: &mut Topology, is_evaluated: bool, diagnostics: &mut
     let mut files = BTreeMap::new();
     for node in topology.nodes.values_mut().filter(|node| mapping::of(node).is_some()) {
         let source = &node.span.source;
-        let root = files.entry(source.path.clone()).or_insert_with(|| yaml::parse(source.clone()).ok());
-        let template = root.as_ref().and_then(|root| root.get("topology_template")?.get("node_templates")?.get(node.name.as_str()));
+        let root =
+            files.entry(source.path.clone()).or_insert_with(|| yaml::parse(source.clone()).ok());
+        let template = root.as_ref().and_then(|root| {
+            root.get("topology_template")?.get("node_templates")?.get(node.name.as_str())
+        });
         let mut written = Vec::new();
         template.iter().for_each(|template| written_jinja(template, &mut written));
         let (name, is_scaled) = (node.name.clone(), scaled.contains_key(&node.name));
@@ -89,10 +112,15 @@ pub fn mark_jinja(topology: &mut Topology, is_evaluated: bool, diagnostics: &mut
             let mut value = opened(field.value.clone());
             value.walk_mut(&mut |part| {
                 let Expr::Literal(Value::String(text)) = part else { return };
-                let Some(jinja) = written.iter().find(|jinja| *jinja.text == **text) else { return };
+                let Some(jinja) = written.iter().find(|jinja| *jinja.text == **text) else {
+                    return;
+                };
                 met.insert(jinja.span.range.start, jinja);
                 if is_evaluated {
-                    *part = Expr::Attribute(AttributeRef { node: name.clone(), name: format!("{JINJA}{text}") });
+                    *part = Expr::Attribute(AttributeRef {
+                        node: name.clone(),
+                        name: format!("{JINJA}{text}"),
+                    });
                 }
             });
             field.value = closed(value);
@@ -137,10 +165,17 @@ impl Jinja {
         let mut all = Vec::new();
         for node in topology.nodes.values_mut().filter(|node| mapping::of(node).is_some()) {
             let name = node.name.clone();
-            let reads = fields(node).flat_map(|field| field.value.attributes().into_iter().cloned().collect::<Vec<_>>());
-            let texts: indexmap::IndexSet<_> = reads.filter_map(|read| Some(read.name.strip_prefix(JINJA)?.to_owned())).collect();
+            let reads = fields(node).flat_map(|field| {
+                field.value.attributes().into_iter().cloned().collect::<Vec<_>>()
+            });
+            let texts: indexmap::IndexSet<_> =
+                reads.filter_map(|read| Some(read.name.strip_prefix(JINJA)?.to_owned())).collect();
             for instance in deployment.instances_of(&name) {
-                all.extend(texts.iter().map(|text| Self { instance: instance.clone(), text: text.clone() }));
+                all.extend(
+                    texts
+                        .iter()
+                        .map(|text| Self { instance: instance.clone(), text: text.clone() }),
+                );
             }
         }
         all
@@ -155,6 +190,12 @@ impl Jinja {
         }
     }
 
+    pub fn failure(&self, topology: &Topology, cause: &str) -> Diagnostic {
+        let node = &topology.nodes[&self.instance.node];
+        error(&node.name, &node.span, &format!("cannot evaluate `{}`", self.text), cause)
+            .help("Jinja is evaluated before anything is made. Read results with `get_attribute`")
+    }
+
     pub fn store(&self, value: Value, deployment: &mut Deployment) {
         let instances = deployment.nodes[&self.instance.node].instances.iter_mut();
         for instance in instances.filter(|instance| instance.key == self.instance.key) {
@@ -165,5 +206,7 @@ impl Jinja {
 
 /// Whether a value reads Jinja that numbers instances.
 pub fn is_numbered(expr: &Expr) -> bool {
-    expr.attributes().iter().any(|read| read.name.starts_with(JINJA) && READS_ITEM.is_match(&read.name))
+    expr.attributes()
+        .iter()
+        .any(|read| read.name.starts_with(JINJA) && READS_ITEM.is_match(&read.name))
 }

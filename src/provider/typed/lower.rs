@@ -38,11 +38,25 @@ pub fn node(
     let Some(kind) = mapping.kind_of(node) else { return Ok(()) };
     for at in 0..deployment.nodes[&node.name].instances.len() {
         let instance = &deployment.nodes[&node.name].instances[at];
-        let address = ResourceAddr { node: node.name.clone(), key: Some(instance.key.clone()), role: mapping.role.clone() };
+        let address = ResourceAddr {
+            node: node.name.clone(),
+            key: Some(instance.key.clone()),
+            role: mapping.role.clone(),
+        };
         let (properties, after, notes) = Default::default();
-        let resource = Resource { address, kind: kind.clone(), properties, after, notes, is_primary: true };
+        let resource =
+            Resource { address, kind: kind.clone(), properties, after, notes, is_primary: true };
         let attributes = instance.attributes.clone();
-        let mut draft = Draft { topology, deployment, context, node, mapping, resource, parts: Vec::new(), attributes };
+        let mut draft = Draft {
+            topology,
+            deployment,
+            context,
+            node,
+            mapping,
+            resource,
+            parts: Vec::new(),
+            attributes,
+        };
         draft.properties(is_scaled)?;
         draft.requirements()?;
         draft.arguments()?;
@@ -70,7 +84,12 @@ impl<'a> Draft<'a> {
     }
 
     pub fn record(&self) -> Option<&'a ResourceRecord> {
-        self.context.state.records.resources.get(&self.resource.address).filter(|record| record.exists())
+        self.context
+            .state
+            .records
+            .resources
+            .get(&self.resource.address)
+            .filter(|record| record.exists())
     }
 
     pub fn own(&self, attribute: &str) -> Expr {
@@ -83,14 +102,18 @@ impl<'a> Draft<'a> {
 
     /// The resource of another provider-typed node that goes with this instance.
     pub fn counterpart(&self, other: &NodeName, span: &Span) -> Lowered<ResourceAddr> {
-        let (_, mapping) = mapping::of(&self.topology.nodes[other]).expect("the target is checked to be typed");
+        let (_, mapping) =
+            mapping::of(&self.topology.nodes[other]).expect("the target is checked to be typed");
         let count = |node| self.deployment.keys(node).count();
         let key = match count(other) {
             1 => InstanceKey::FIRST,
             many if many == count(&self.node.name) => self.key().clone(),
             many => {
-                let problem = format!("nothing says which of the {many} instances of `{other}` it means");
-                return Err(Box::new(self.error(span, &problem, "named here").help("give both the same `scalable`")));
+                let problem =
+                    format!("nothing says which of the {many} instances of `{other}` it means");
+                return Err(Box::new(
+                    self.error(span, &problem, "named here").help("give both the same `scalable`"),
+                ));
             }
         };
         Ok(ResourceAddr { node: other.clone(), key: Some(key), role: mapping.role.clone() })
@@ -102,7 +125,9 @@ impl<'a> Draft<'a> {
         expr.walk_mut(&mut |part| {
             let Expr::Attribute(AttributeRef { node, name }) = part else { return };
             let other = &self.topology.nodes[&*node];
-            let attribute = mapping::of(other).filter(|(_, it)| it.kind_of(other).is_some()).and_then(|(_, it)| it.attribute(name));
+            let attribute = mapping::of(other)
+                .filter(|(_, it)| it.kind_of(other).is_some())
+                .and_then(|(_, it)| it.attribute(name));
             if *node == self.node.name {
                 *part = self.attributes.get(name).cloned().map_or(part.clone(), opened);
             } else if let Some(attribute) = attribute {
@@ -122,24 +147,37 @@ impl<'a> Draft<'a> {
             let span = field.map_or(&self.node.span, |field| &field.span);
             let value = field.map(|field| self.resolved(&field.value, span)).transpose()?;
             let value = match (property.form, value.filter(|value| *value != Value::Null.into())) {
-                _ if property.only.is_some() || (property.is_first_only && *self.key() != InstanceKey::FIRST) => continue,
+                _ if property.only.is_some()
+                    || (property.is_first_only && *self.key() != InstanceKey::FIRST) =>
+                {
+                    continue;
+                }
                 (Form::PublicKey, None) => self.cluster_key(&to).into(),
                 (Form::Mark, _) | (_, None) => continue,
                 (Form::Name, Some(value)) => {
-                    let plain = text(&value).ok_or_else(|| self.error(span, "its name must be known before the deploy", "reads an attribute"))?;
-                    let is_unnumbered = is_scaled && !field.is_some_and(|field| legacy::is_numbered(&field.value));
-                    let number = if is_unnumbered { format!("_{}", self.key()) } else { String::new() };
-                    format!("{}{plain}{number}", self.context.state.cluster.settings.name_prefix).into()
+                    let plain = text(&value).ok_or_else(|| {
+                        self.error(
+                            span,
+                            "its name must be known before the deploy",
+                            "reads an attribute",
+                        )
+                    })?;
+                    let is_unnumbered =
+                        is_scaled && !field.is_some_and(|field| legacy::is_numbered(&field.value));
+                    let number =
+                        if is_unnumbered { format!("_{}", self.key()) } else { String::new() };
+                    format!("{}{plain}{number}", self.context.state.cluster.settings.name_prefix)
+                        .into()
                 }
-                (form, Some(value)) => (form.lower(value))
-                    .map_err(|expected| self.error(span, &format!("`{name}` must be {expected}"), "set here"))?,
+                (form, Some(value)) => (form.lower(value)).map_err(|expected| {
+                    self.error(span, &format!("`{name}` must be {expected}"), "set here")
+                })?,
             };
             put(&mut self.resource.properties, &to, value);
         }
         Ok(())
     }
 
-    /// The key stays the one that was chosen, whoever deploys next, unless an option names another.
     fn cluster_key(&self, property: &str) -> Value {
         let chosen = self.record().and_then(|record| record.properties.get(property));
         self.context.kept_key(chosen).clone()
@@ -150,21 +188,33 @@ impl<'a> Draft<'a> {
             let mut values = Vec::new();
             for it in self.node.relationships.iter().filter(|it| it.requirement == name) {
                 let target = &self.topology.nodes[&it.target];
-                let (type_name, mapping) = mapping::of(target).expect("the target is checked to be typed");
+                let (type_name, mapping) =
+                    mapping::of(target).expect("the target is checked to be typed");
                 let value = match mapping.kind_of(target) {
                     None => self.looked_up(name, requirement, &target.properties, &it.span)?,
                     Some(_) => {
                         let address = self.counterpart(&it.target, &it.span)?;
-                        self.taken(requirement, requirement.through.get(type_name).map(String::as_str), address)
+                        self.taken(
+                            requirement,
+                            requirement.through.get(type_name).map(String::as_str),
+                            address,
+                        )
                     }
                 };
                 values.push((it.span.range.start, value));
             }
             for it in self.node.lookups.iter().filter(|it| it.requirement == name) {
-                values.push((it.span.range.start, self.looked_up(name, requirement, &it.filter, &it.span)?));
+                values.push((
+                    it.span.range.start,
+                    self.looked_up(name, requirement, &it.filter, &it.span)?,
+                ));
             }
             values.sort_by_key(|&(position, _)| position);
-            let mut values: Vec<_> = values.into_iter().zip(0..).map(|((_, value), at)| requirement.wrapped(value, at)).collect();
+            let mut values: Vec<_> = values
+                .into_iter()
+                .zip(0..)
+                .map(|((_, value), at)| requirement.wrapped(value, at))
+                .collect();
             let properties = &mut self.resource.properties;
             if requirement.is_list && !values.is_empty() {
                 let all = items(properties.shift_remove(to)).into_iter().chain(values);
@@ -176,21 +226,41 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn taken(&mut self, requirement: &Requirement, attribute: Option<&str>, address: ResourceAddr) -> Expr {
+    fn taken(
+        &mut self,
+        requirement: &Requirement,
+        attribute: Option<&str>,
+        address: ResourceAddr,
+    ) -> Expr {
         let property = |name: &String| self.placed(&address)?.properties.get(name).cloned();
-        let copies: Vec<_> = requirement.copies.iter().filter_map(|(to, from)| Some((to.clone(), property(from)?))).collect();
+        let copies: Vec<_> = requirement
+            .copies
+            .iter()
+            .filter_map(|(to, from)| Some((to.clone(), property(from)?)))
+            .collect();
         let taken = requirement.take.as_ref().and_then(property);
         self.resource.properties.extend(copies);
         self.resource.after.extend(taken.is_some().then(|| address.clone()));
         taken.unwrap_or_else(|| Expr::Resource(address, attribute.unwrap_or("id").into()))
     }
 
-    fn looked_up(&mut self, name: &str, requirement: &Requirement, filter: &Fields, span: &Span) -> Lowered<Expr> {
+    fn looked_up(
+        &mut self,
+        name: &str,
+        requirement: &Requirement,
+        filter: &Fields,
+        span: &Span,
+    ) -> Lowered<Expr> {
         let mut wanted = Map::new();
         for (key, field) in filter.iter().filter(|(_, field)| !field.is_builtin_default) {
-            let value = self.resolved(&field.value, &field.span)?.evaluate_early().unwrap_or_default();
+            let value =
+                self.resolved(&field.value, &field.span)?.evaluate_early().unwrap_or_default();
             // The requirement's own name stands for what it takes.
-            let own = requirement.take.as_deref().unwrap_or(if name.ends_with("_id") { "id" } else { "name" });
+            let own = requirement.take.as_deref().unwrap_or(if name.ends_with("_id") {
+                "id"
+            } else {
+                "name"
+            });
             wanted.insert(if key == name { own } else { key }.into(), value);
         }
         let take = requirement.take.as_deref().unwrap_or("id");
@@ -204,11 +274,19 @@ impl<'a> Draft<'a> {
     fn arguments(&mut self) -> Lowered {
         let Some(field) = self.node.properties.get("arguments") else { return Ok(()) };
         let Expr::Map(arguments) = self.resolved(&field.value, &field.span)? else {
-            return Err(self.error(&field.span, "`arguments` must be written as a map", "set here"));
+            return Err(self.error(
+                &field.span,
+                "`arguments` must be written as a map",
+                "set here",
+            ));
         };
         let mark = self.context.state.records.kinds[&self.resource.kind].mark.as_ref();
         if let Some(mark) = mark.filter(|mark| arguments.contains_key(*mark)) {
-            return Err(self.error(&field.span, &format!("`{mark}` holds the cluster's mark"), "cannot be an argument"));
+            return Err(self.error(
+                &field.span,
+                &format!("`{mark}` holds the cluster's mark"),
+                "cannot be an argument",
+            ));
         }
         self.resource.properties.extend(arguments);
         Ok(())
@@ -216,7 +294,9 @@ impl<'a> Draft<'a> {
 
     fn attributes(&mut self) {
         let names = self.mapping.attributes.keys().map(String::as_str).chain(["id", "tosca_id"]);
-        let read: Vec<_> = names.filter_map(|name| Some((name.into(), self.own(self.mapping.attribute(name)?)))).collect();
+        let read: Vec<_> = names
+            .filter_map(|name| Some((name.into(), self.own(self.mapping.attribute(name)?))))
+            .collect();
         self.attributes.extend(read);
         if let Some(name) = self.resource.properties.get("name") {
             self.attributes.extend(["name", "tosca_name"].map(|key| (key.into(), name.clone())));

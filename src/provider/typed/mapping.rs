@@ -99,7 +99,9 @@ pub struct PublicAddress {
 }
 
 pub static MAPPINGS: LazyLock<IndexMap<String, Mapping>> = LazyLock::new(|| {
-    let read = |text| serde_saphyr::from_str::<IndexMap<_, _>>(text).expect("the built-in mappings are valid");
+    let read = |text| {
+        serde_saphyr::from_str::<IndexMap<_, _>>(text).expect("the built-in mappings are valid")
+    };
     let mut all = read(include_str!("openstack.yaml"));
     all.extend(read(include_str!("amazon.yaml")));
     let (role, noun) = ("resource".into(), "resource".into());
@@ -110,9 +112,12 @@ pub static MAPPINGS: LazyLock<IndexMap<String, Mapping>> = LazyLock::new(|| {
 /// The built-in type that a node has or derives from.
 pub fn of(node: &Node) -> Option<(&'static str, &'static Mapping)> {
     // Most templates never make the mappings be read.
-    let is_typed = ["provider.nodes.Root", "provider.nodes.Server"].iter().any(|root| node.lineage.is(root));
+    let is_typed =
+        ["provider.nodes.Root", "provider.nodes.Server"].iter().any(|root| node.lineage.is(root));
     let mut lineage = node.lineage.0.iter().filter(|_| is_typed);
-    lineage.find_map(|name| MAPPINGS.get_key_value(name)).map(|(name, mapping)| (name.as_str(), mapping))
+    lineage
+        .find_map(|name| MAPPINGS.get_key_value(name))
+        .map(|(name, mapping)| (name.as_str(), mapping))
 }
 
 impl Mapping {
@@ -135,7 +140,8 @@ impl Mapping {
             return node.properties.get("kind")?.value.evaluate_early().ok()?.text();
         }
         let makes = &self.describes_without;
-        let is_made = makes.is_empty() || makes.iter().any(|name| node.properties.contains_key(name));
+        let is_made =
+            makes.is_empty() || makes.iter().any(|name| node.properties.contains_key(name));
         self.kind.clone().filter(|_| is_made)
     }
 
@@ -149,7 +155,8 @@ impl Mapping {
 impl Requirement {
     pub fn wrapped(&self, value: Expr, position: usize) -> Expr {
         let Some(key) = &self.wrap else { return value };
-        let position = self.position.clone().map(|key| (key, Value::Integer(position as i64).into()));
+        let position =
+            self.position.clone().map(|key| (key, Value::Integer(position as i64).into()));
         Expr::Map(Exprs::from_iter([(key.clone(), value)].into_iter().chain(position)))
     }
 }

@@ -8,10 +8,10 @@ mod lookup;
 mod lower;
 pub(super) mod mapping;
 
-pub(super) use self::legacy::GROUPS;
-pub use self::instances::scale;
-pub use self::legacy::Jinja;
 use self::form::{Form, text};
+pub(super) use self::instances::scale;
+pub(super) use self::legacy::GROUPS;
+pub use self::legacy::Jinja;
 use self::mapping::{ANY_KIND, MAPPINGS, Mapping};
 use super::fields::{Reader, error};
 use super::{Context, Provider};
@@ -27,7 +27,11 @@ pub fn is_typed(node: &Node) -> bool {
 /// The further inventory groups that a node's metadata names.
 pub(super) fn groups(node: &Node) -> Vec<String> {
     let named = node.metadata.get(GROUPS).and_then(|field| text(&field.value)).unwrap_or_default();
-    named.split(',').map(|group| group.trim().to_owned()).filter(|group| !group.is_empty()).collect()
+    named
+        .split(',')
+        .map(|group| group.trim().to_owned())
+        .filter(|group| !group.is_empty())
+        .collect()
 }
 
 impl Provider {
@@ -38,25 +42,18 @@ impl Provider {
         types.find_map(|name| Self::ALL.into_iter().find(|provider| provider.owns(name)))
     }
 
-    /// Whether the environment names an account. The SDKs would look further, and slowly.
-    pub fn has_credentials(self) -> bool {
-        let variables: &[&str] = match self {
-            Self::OpenStack => &["OS_CLOUD", "OS_AUTH_URL"],
-            Self::Amazon => &["AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE"],
-            _ => &[],
-        };
-        let has_default_profile = || std::env::home_dir().is_some_and(|home| home.join(".aws/credentials").exists());
-        variables.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
-            || (self == Self::Amazon && has_default_profile())
-    }
-
     fn owns(self, type_name: &str) -> bool {
         type_name.strip_prefix(self.name()).is_some_and(|rest| rest.starts_with(".nodes."))
     }
 }
 
 /// Reads Python Clouni's conventions, and reports all that can be told with no cloud.
-pub fn prepare(topology: &mut Topology, provider: Provider, evaluates_jinja: bool, diagnostics: &mut Diagnostics) {
+pub fn prepare(
+    topology: &mut Topology,
+    provider: Provider,
+    evaluates_jinja: bool,
+    diagnostics: &mut Diagnostics,
+) {
     if !topology.nodes.values().any(is_typed) {
         return;
     }
@@ -67,7 +64,8 @@ pub fn prepare(topology: &mut Topology, provider: Provider, evaluates_jinja: boo
         let Some((type_name, mapping)) = mapping::of(node) else { continue };
         let kind = mapping.kind_of(node);
         if type_name == ANY_KIND && !kind.as_ref().is_some_and(|kind| kinds.contains_key(kind)) {
-            let (kind, problem) = (kind.unwrap_or_default(), format!("provider `{provider}` has no such `kind`"));
+            let (kind, problem) =
+                (kind.unwrap_or_default(), format!("provider `{provider}` has no such `kind`"));
             let unknown = error(&node.name, &node.span, &problem, &format!("is a `{kind}`"));
             diagnostics.push(unknown.suggest(&kind, kinds.keys().map(String::as_str)));
         } else if type_name != ANY_KIND && !provider.owns(type_name) {
@@ -88,9 +86,11 @@ fn given(node: &Node, mapping: &Mapping) -> Vec<(String, Field)> {
     for (name, field) in &node.properties {
         let is_split = mapping.properties.keys().any(|key| key.starts_with(&format!("{name}.")));
         match form::opened(field.value.clone()) {
-            Expr::Map(entries) if is_split => given.extend(
-                entries.into_iter().map(|(key, value)| (format!("{name}.{key}"), Field { value, ..field.clone() })),
-            ),
+            Expr::Map(entries) if is_split => {
+                given.extend(entries.into_iter().map(|(key, value)| {
+                    (format!("{name}.{key}"), Field { value, ..field.clone() })
+                }))
+            }
             _ => given.push((name.clone(), field.clone())),
         }
     }
@@ -99,10 +99,16 @@ fn given(node: &Node, mapping: &Mapping) -> Vec<(String, Field)> {
 
 fn check_properties(node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostics) {
     let is_own_type = MAPPINGS.contains_key(&node.lineage.0[0]);
-    let is_builtin = |name: &str| node.lineage.is("provider.nodes.Server") && ["public_address", "private_address", "networks", "ports"].contains(&name);
+    let is_builtin = |name: &str| {
+        node.lineage.is("provider.nodes.Server")
+            && ["public_address", "private_address", "networks", "ports"].contains(&name)
+    };
     for (name, Field { value, span, .. }) in given(node, mapping) {
         let known = value.evaluate_early().ok().filter(Value::is_known);
-        let refuse = |help: &str| error(&node.name, &span, &format!("clouni cannot honour `{name}`"), "set here").help(help);
+        let refuse = |help: &str| {
+            error(&node.name, &span, &format!("clouni cannot honour `{name}`"), "set here")
+                .help(help)
+        };
         match mapping.properties().find(|(mapped, ..)| *mapped == name).map(|(.., it)| it) {
             Some(it) if it.only.is_some_and(|only| known != Some(Value::Bool(only))) => diagnostics.push(refuse(
                 "remove it, and give a node of its own to each address, volume or gateway that is needed",
@@ -125,13 +131,26 @@ fn check_properties(node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostic
     for capability in ["host", "os", "endpoint"] {
         if !Reader::capability(node, capability, diagnostics).is_empty() {
             let problem = format!("its capability `{capability}` would have no effect");
-            let unused = error(&node.name, &node.capabilities[capability].span, &problem, "only a normative Compute is made from this");
-            diagnostics.push(unused.help("use its requirements for the flavor, the image and the security groups"));
+            let unused = error(
+                &node.name,
+                &node.capabilities[capability].span,
+                &problem,
+                "only a normative Compute is made from this",
+            );
+            diagnostics
+                .push(unused.help(
+                    "use its requirements for the flavor, the image and the security groups",
+                ));
         }
     }
 }
 
-fn check_requirements(topology: &Topology, node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostics) {
+fn check_requirements(
+    topology: &Topology,
+    node: &Node,
+    mapping: &Mapping,
+    diagnostics: &mut Diagnostics,
+) {
     let example = |name: &str| match mapping.requirements.get(name) {
         Some(it) => {
             let entry = MAPPINGS[&it.target].example.as_deref().unwrap_or("{name: NAME}");
@@ -140,7 +159,8 @@ fn check_requirements(topology: &Topology, node: &Node, mapping: &Mapping, diagn
         None => format!("`{name}`"),
     };
     let related = node.relationships.iter().map(|it| (&it.requirement, &it.span));
-    let assigned: Vec<_> = related.chain(node.lookups.iter().map(|it| (&it.requirement, &it.span))).collect();
+    let assigned: Vec<_> =
+        related.chain(node.lookups.iter().map(|it| (&it.requirement, &it.span))).collect();
     let arguments = node.properties.get("arguments").map(|field| form::opened(field.value.clone()));
     let is_given = |name: &String| {
         let to = mapping.requirements.get(name).and_then(|it| it.to.as_ref()).unwrap_or(name);
@@ -149,30 +169,61 @@ fn check_requirements(topology: &Topology, node: &Node, mapping: &Mapping, diagn
             || matches!(&arguments, Some(Expr::Map(entries)) if entries.contains_key(to))
     };
     for name in mapping.needs.iter().filter(|any| !any.iter().any(is_given)).map(|any| &any[0]) {
-        let section = if mapping.requirements.contains_key(name) { "requirements" } else { "properties" };
-        let lacking = error(&node.name, &node.span, &format!("it has no `{name}`"), "cannot be made without one");
+        let section =
+            if mapping.requirements.contains_key(name) { "requirements" } else { "properties" };
+        let lacking = error(
+            &node.name,
+            &node.span,
+            &format!("it has no `{name}`"),
+            "cannot be made without one",
+        );
         diagnostics.push(lacking.help(format!("add {} to its `{section}`", example(name))));
     }
-    for (name, span) in assigned.iter().filter(|(name, _)| ["local_storage", "snapshot_id"].contains(&name.as_str())) {
-        let unmapped = error(&node.name, span, &format!("clouni cannot honour the requirement `{name}`"), "given here");
-        diagnostics.push(unmapped.help("use `volumes` on a server, and `arguments: {snapshot_id: ID}` on a volume"));
+    for (name, span) in assigned
+        .iter()
+        .filter(|(name, _)| ["local_storage", "snapshot_id"].contains(&name.as_str()))
+    {
+        let unmapped = error(
+            &node.name,
+            span,
+            &format!("clouni cannot honour the requirement `{name}`"),
+            "given here",
+        );
+        diagnostics.push(
+            unmapped
+                .help("use `volumes` on a server, and `arguments: {snapshot_id: ID}` on a volume"),
+        );
     }
     for lookup in &node.lookups {
-        let is_marker = |field: &&Field| field.value == Value::Null.into() || text(&field.value).as_deref() == Some("not_found");
+        let is_marker = |field: &&Field| {
+            field.value == Value::Null.into() || text(&field.value).as_deref() == Some("not_found")
+        };
         let name = &lookup.requirement;
         let (span, problem) = match lookup.filter.values().find(is_marker) {
-            Some(marker) => (&marker.span, format!("Python Clouni saved no result of its lookup for `{name}`")),
-            None if lookup.filter.is_empty() => (&lookup.span, format!("nothing says what its `{name}` is")),
+            Some(marker) => {
+                (&marker.span, format!("Python Clouni saved no result of its lookup for `{name}`"))
+            }
+            None if lookup.filter.is_empty() => {
+                (&lookup.span, format!("nothing says what its `{name}` is"))
+            }
             None => continue,
         };
-        diagnostics.push(error(&node.name, span, &problem, "names nothing").help(format!("write {}", example(name))));
+        diagnostics.push(
+            error(&node.name, span, &problem, "names nothing")
+                .help(format!("write {}", example(name))),
+        );
     }
     for it in &node.relationships {
         let Some(wanted) = mapping.requirements.get(&it.requirement) else { continue };
         let target = mapping::of(&topology.nodes[&it.target]).map(|(name, _)| name);
         if !target.is_some_and(|name| name == wanted.target || wanted.through.contains_key(name)) {
             let problem = format!("its `{}` must be a `{}`", it.requirement, wanted.target);
-            diagnostics.push(error(&node.name, &it.span, &problem, &format!("`{}` is not", it.target)));
+            diagnostics.push(error(
+                &node.name,
+                &it.span,
+                &problem,
+                &format!("`{}` is not", it.target),
+            ));
         }
     }
 }
@@ -182,15 +233,23 @@ pub fn listings(provider: Provider, topology: &Topology) -> Vec<Listing> {
     let mut used: Vec<String> = Vec::new();
     for node in topology.nodes.values() {
         let Some((_, mapping)) = mapping::of(node) else { continue };
-        let targets = node.lookups.iter().filter_map(|it| mapping.requirements.get(&it.requirement));
+        let targets =
+            node.lookups.iter().filter_map(|it| mapping.requirements.get(&it.requirement));
         used.extend(targets.map(|it| it.target.clone()).chain(mapping.kind_of(node)));
     }
     let kinds = if used.is_empty() { Default::default() } else { provider.catalog().kinds };
-    kinds.into_iter().filter(|(name, _)| used.contains(name)).map(|(_, kind)| kind.list).collect()
+    let listings = kinds.into_iter().filter(|(name, _)| used.contains(name));
+    listings.map(|(_, kind)| kind.list).collect()
 }
 
-pub fn place(topology: &Topology, deployment: &mut Deployment, context: &Context, diagnostics: &mut Diagnostics) {
-    let mut typed: Vec<_> = topology.nodes.values().filter_map(|node| Some((node, mapping::of(node)?))).collect();
+pub fn place(
+    topology: &Topology,
+    deployment: &mut Deployment,
+    context: &Context,
+    diagnostics: &mut Diagnostics,
+) {
+    let mut typed: Vec<_> =
+        topology.nodes.values().filter_map(|node| Some((node, mapping::of(node)?))).collect();
     if typed.is_empty() {
         return;
     }
@@ -203,12 +262,24 @@ pub fn place(topology: &Topology, deployment: &mut Deployment, context: &Context
             return diagnostics.push(*failure);
         }
     }
+    super::cloud::check_names(topology, deployment, diagnostics);
     instances::reach(topology, deployment, context);
     for (node, _) in typed {
         let lowered = &deployment.nodes[&node.name];
-        let runs_software = deployment.nodes.values().flat_map(|it| it.all_operations()).any(|it| it.place.as_ref() == Some(&node.name));
-        if runs_software && lowered.instances.iter().flat_map(|it| &it.machine).any(|it| it.user.is_none()) {
-            let unknown = error(&node.name, &node.span, "its image does not say whom to log in as", "runs software");
+        let runs_software = deployment
+            .nodes
+            .values()
+            .flat_map(|it| it.all_operations())
+            .any(|it| it.place.as_ref() == Some(&node.name));
+        if runs_software
+            && lowered.instances.iter().flat_map(|it| &it.machine).any(|it| it.user.is_none())
+        {
+            let unknown = error(
+                &node.name,
+                &node.span,
+                "its image does not say whom to log in as",
+                "runs software",
+            );
             diagnostics.push(unknown.help("give `--ssh-user`, or `metadata: {ssh_user: NAME}`"));
         }
     }
