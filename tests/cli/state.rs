@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{NOTHING, Project};
+use crate::support::{NOTHING, Project, repository};
 
 #[test]
 fn only_the_owner_can_read_a_clusters_folder() {
@@ -126,4 +126,26 @@ fn a_deeply_nested_result_is_read_back() {
     project.deploy("");
     project.assert_up_to_date();
     project.run("delete -c test -t gone.yaml");
+}
+
+/// The files are as the first version of each format wrote them. Never write them anew.
+#[test]
+fn each_released_format_opens() {
+    let installed = |name: &str| {
+        let fixture = |name: &str| repository("tests/cli/fixtures/state-format-1").join(name);
+        let project = Project::new().with_env("CLOUNI_KEY_FILE", fixture("key").to_str().unwrap());
+        fs::create_dir_all(project.state("")).unwrap();
+        fs::copy(fixture(name), project.state("state.db")).unwrap();
+        project.run("status -c test --exit-code");
+        project.run("history -c test").says(&["deploy"]);
+        project
+    };
+    let cloud = installed("openstack.db");
+    assert_eq!(cloud.run("outputs -c test url").stdout, "http://10.100.150.11\n");
+    assert!(cloud.status("", "web", 2)["id"].is_string());
+    cloud.run("graph -c test").says(&["web[2].floating_ip", "web.keypair"]);
+
+    let hosts = installed("hosts.db");
+    assert_eq!(hosts.run("outputs -c test url --show-secrets").stdout, "primary:hunter22\n");
+    assert_eq!(hosts.delete(), ["app unlink", "app delete", "db stop hunter22", "db delete"]);
 }
