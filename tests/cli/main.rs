@@ -3,16 +3,19 @@
 #[macro_use]
 mod support;
 
+mod amazon;
 mod artifacts;
 mod clouds;
 mod commands;
 mod deploy;
 mod drift;
 mod faults;
+mod infrastructure;
 mod kubernetes;
 mod laws;
 mod modules;
 mod openstack;
+mod openstack_networks;
 mod ownership;
 mod records;
 mod redeploy;

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde_json::json;
 
-use super::parts::PortWish;
+use super::parts::{PortWish, Segment};
 use super::wish::NicWish;
 use super::{Cloud, Failure, NetworkWish, Placement, Site, Wish, Wishes, exprs, id_of};
 use crate::address::{NodeName, ResourceAddr};
@@ -405,7 +405,7 @@ impl<'a> Site<'a> {
             at.add_port(cloud, port, wish.binding.is_none());
             let Some(segments) = &wish.segments else { return Ok(()) };
             let mut subports = Vec::new();
-            for Written { value: ((field, wanted), vlan), span } in segments {
+            for Written { value: Segment { port: (field, wanted), vlan }, span } in segments {
                 let plug = wiring.named_port(at, (field, wanted), span)?.plug;
                 subports.extend(plug.map(|plug| Subport { port: plug.id, vlan: *vlan }));
             }

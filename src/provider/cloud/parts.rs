@@ -134,8 +134,15 @@ pub struct PortWish {
     pub is_default: bool,
     pub link: Option<Written<NodeName>>,
     pub binding: Option<Written<NodeName>>,
-    /// For a Trunk: each subport's field and value, with its VLAN.
-    pub segments: Option<Vec<Written<((&'static str, String), u16)>>>,
+    /// Only a Trunk has them.
+    pub segments: Option<Vec<Written<Segment>>>,
+}
+
+#[derive(Debug)]
+pub struct Segment {
+    /// The field and the value that name the subport.
+    pub port: (&'static str, String),
+    pub vlan: u16,
 }
 
 impl PortWish {
@@ -164,7 +171,7 @@ impl PortWish {
     }
 }
 
-fn segments(reader: &mut Reader) -> Vec<Written<((&'static str, String), u16)>> {
+fn segments(reader: &mut Reader) -> Vec<Written<Segment>> {
     let Some(Written { value: Value::Map(entries), span }) = reader.value("segmentations") else {
         return Vec::new();
     };
@@ -173,7 +180,9 @@ fn segments(reader: &mut Reader) -> Vec<Written<((&'static str, String), u16)>> 
         let Value::Map(entry) = entry else { continue };
         let vlan = entry.get("segmentation_id").and_then(|id| id.text()?.parse().ok());
         match port_reference(&entry).zip(vlan.filter(|vlan| (1..4095).contains(vlan))) {
-            Some(value) => segments.push(Written { value, span: span.clone() }),
+            Some((port, vlan)) => {
+                segments.push(Written { value: Segment { port, vlan }, span: span.clone() })
+            }
             None => {
                 let problem = format!("entry `{label}` needs a port, and a VLAN from 1 to 4094");
                 reader.reject(&span, &problem, "here");

@@ -125,10 +125,11 @@ impl Placement<'_> {
         let given = Reader::new(self.node, &self.node.properties, ignored).text("name");
         let name = self.name(given.as_ref().map(|name| name.value.as_str()));
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-        if !(3..=63).contains(&name.len())
-            || !name.chars().all(|c| is_plain(c) || ".-".contains(c))
-            || !(name.starts_with(is_plain) && name.ends_with(is_plain))
-        {
+        let is_valid = (3..=63).contains(&name.len())
+            && name.chars().all(|c| is_plain(c) || ".-".contains(c))
+            && name.starts_with(is_plain)
+            && name.ends_with(is_plain);
+        if !is_valid {
             let span = given.as_ref().map_or(&self.node.span, |name| &name.span);
             let bad =
                 self.error(span, &format!("`{name}` cannot be a bucket's name"), "named here");
