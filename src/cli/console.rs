@@ -24,7 +24,7 @@ pub struct Console {
         value_name = "DIR",
         hide_env_values = true
     )]
-    state_dir: Option<PathBuf>,
+    state_dir: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -77,6 +77,11 @@ impl Console {
 
     pub fn is_quiet(&self) -> bool {
         self.quiet || matches!(self.log_level.as_deref(), Some("warning" | "error" | "critical"))
+    }
+
+    /// How the work before and after a run is shown.
+    pub fn background_style(&self) -> Style {
+        if self.is_quiet() { Style::Quiet } else { Style::Silent }
     }
 
     /// How a run that changes things is shown.

@@ -11,7 +11,7 @@ use crate::assets::Assets;
 use crate::provider::Provider;
 use crate::runtime::{self, Runtime};
 use crate::state::Settings;
-use crate::view::{self, Style};
+use crate::view;
 
 pub fn assets() -> Result<Assets> {
     let folder = runtime::data_dir()?;
@@ -33,6 +33,11 @@ pub fn launch(
     let config = project.join("ansible.cfg");
     if std::env::var_os("ANSIBLE_CONFIG").is_none() && config.is_absolute() && config.is_file() {
         environment.push(("ANSIBLE_CONFIG".into(), config.display().to_string()));
+    }
+    // A node such as `my-server` is a group, and Ansible would warn of its `-` in every log.
+    const GROUP_NAMES: &str = "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS";
+    if std::env::var_os(GROUP_NAMES).is_none() {
+        environment.push((GROUP_NAMES.into(), "ignore".into()));
     }
     let variable = provider.and_then(Provider::cloud_variable).map(String::from);
     environment.extend(variable.zip(settings.cloud.clone()));
@@ -60,19 +65,27 @@ pub fn launch(
     if let Some(files) = std::env::var_os("KUBECONFIG") {
         let files = std::env::split_paths(&files).flat_map(std::path::absolute);
         let files = std::env::join_paths(files).unwrap_or_default();
-        environment.push(("KUBECONFIG".into(), files.to_string_lossy().into()));
+        // In a pod, `kubernetes.core` would prefer the pod's own cluster to `KUBECONFIG`.
+        let is_overridden = std::env::var_os("K8S_AUTH_KUBECONFIG").is_some() || files.is_empty();
+        let is_pinned = provider == Some(Provider::Kubernetes) && !is_overridden;
+        let names = ["KUBECONFIG"].into_iter().chain(is_pinned.then_some("K8S_AUTH_KUBECONFIG"));
+        environment.extend(names.map(|name| (name.into(), files.to_string_lossy().into())));
     }
     let verbosity =
         (console.verbose > 1).then(|| format!("-{}", "v".repeat(console.verbose.into())));
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
-    let preload =
-        provider.filter(|provider| provider.makes_servers()).map(|provider| provider.name().into());
+    let preload = provider.map(|provider| provider.name().into());
     Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
 }
 
 impl Running {
     pub fn stop(&self) -> Stop {
         Stop::with_timeout(self.timeout)
+    }
+
+    /// How long to wait for the cluster's lock.
+    pub fn wait(&self) -> std::time::Duration {
+        self.timeout.map_or(self.lock_timeout, |timeout| timeout.min(self.lock_timeout))
     }
 
     pub fn session(
@@ -95,6 +108,7 @@ impl Running {
                 _ => Tolerance::None,
             },
         };
+        let view = view::reader(console.background_style());
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
         let (console, settings, project, mode) =
             (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
@@ -102,7 +116,7 @@ impl Running {
             Ok(launch) => Ok(Launch { hold: hold.clone(), ..launch }),
             Err(error) => Err(RunnerError::Unavailable(error.to_string())),
         };
-        Session::new(stop.clone(), limits, Box::new(launcher), view::reader(Style::Silent))
+        Session::new(stop.clone(), limits, Box::new(launcher), view)
     }
 }
 

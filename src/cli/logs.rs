@@ -37,7 +37,7 @@ pub struct Arguments {
 impl Arguments {
     fn steps(&self, store: &Store, run: u32) -> Result<Vec<StepEntry>> {
         let mut steps = store.steps(run)?;
-        steps.retain(|step| self.node.as_ref().is_none_or(|node| step.node == *node));
+        steps.retain(|step| self.node.as_ref().is_none_or(|node| step.node.is_within(node)));
         steps.retain(|step| {
             !self.failed || matches!(step.outcome, Some(Outcome::Failed | Outcome::Dropped))
         });
@@ -55,7 +55,7 @@ impl Arguments {
             }
         }
         let known = &opened.state.deployment.nodes;
-        match self.node.as_ref().filter(|node| !known.contains_key(*node)) {
+        match self.node.as_ref().filter(|node| !known.keys().any(|it| it.is_within(node))) {
             Some(node) => {
                 Err(Error::unknown("node", node.as_str(), known.keys().map(NodeName::as_str)))
             }
@@ -105,7 +105,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
 }
 
 /// The log, and then the failures that Ansible knew nothing of, such as a host that never answered.
-fn text(opened: &Opened, run: u32, step: &StepEntry) -> String {
+pub fn text(opened: &Opened, run: u32, step: &StepEntry) -> String {
     let log =
         fs::read(opened.dir.run(run).join(&step.folder).join("ansible.log")).unwrap_or_default();
     let own = step.failures.iter().filter(|failure| failure.task.is_none());

@@ -6,15 +6,19 @@ mod console;
 mod drift;
 mod error;
 mod execute;
+mod generate;
 mod launch;
+mod legacy;
 mod options;
 mod prepare;
 mod survey;
 
+mod completions;
 mod delete;
 mod deploy;
 mod doctor;
 mod forget;
+mod graph;
 mod history;
 mod import;
 mod inventory;
@@ -23,7 +27,9 @@ mod logs;
 mod outputs;
 mod package;
 mod plan;
+mod provider_tool;
 mod reconcile;
+mod report;
 mod run;
 mod setup;
 mod ssh;
@@ -58,6 +64,13 @@ enum Command {
     Deploy(deploy::Arguments),
     /// Remove all that a cluster made
     Delete(delete::Arguments),
+    /// Write a normative template as one of the provider's own types
+    #[command(name = "provider_tool")]
+    ProviderTool(provider_tool::Arguments),
+    /// `deploy`, for a provider template
+    #[command(name = "configuration_tool", mut_arg("provider", |it| it.help("Needed only if no node has a provider's type")))]
+    #[command(after_help = "Example:\n  clouni configuration_tool -t openstack.yaml -c web")]
+    ConfigurationTool(deploy::Arguments),
     /// Show what `deploy` would do, and why
     Plan(plan::Arguments),
     /// Check templates, with no Ansible, cloud, inputs or artifact files
@@ -78,6 +91,10 @@ enum Command {
     Logs(logs::Arguments),
     /// List a cluster's past runs
     History(history::Arguments),
+    /// Write one run as an HTML page
+    Report(report::Arguments),
+    /// Draw the steps of a deployment, as DOT or Mermaid
+    Graph(graph::Arguments),
     /// List the clusters in the state folder
     List,
     /// Take over a resource that exists already
@@ -93,6 +110,8 @@ enum Command {
     Setup(setup::Arguments),
     /// Check the runtime, SSH and cloud access
     Doctor(doctor::Arguments),
+    /// Print a shell's completion script, or write the manual pages
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -107,6 +126,10 @@ async fn run(command: Command, console: &Console) -> Result {
     match command {
         Command::Deploy(arguments) => deploy::run(arguments, console).await,
         Command::Delete(arguments) => delete::run(arguments, console).await,
+        Command::ProviderTool(arguments) => provider_tool::run(arguments, console).await,
+        Command::ConfigurationTool(arguments) => {
+            deploy::run(arguments.for_provider_template(console)?, console).await
+        }
         Command::Plan(arguments) => plan::run(arguments, console).await,
         Command::Validate(arguments) => validate::run(arguments, console),
         Command::Status(arguments) => status::run(arguments, console).await,
@@ -117,6 +140,9 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::Ssh(arguments) => ssh::run(arguments, console),
         Command::Logs(arguments) => logs::run(arguments, console),
         Command::History(arguments) => history::run(arguments, console),
+        Command::Report(arguments) => report::run(arguments, console),
+        Command::Graph(arguments) => graph::run(arguments, console).await,
+        Command::Completions(arguments) => completions::run(arguments, console),
         Command::List => list::run(console),
         Command::Import(arguments) => import::run(arguments, console).await,
         Command::Forget(arguments) => forget::run(arguments, console),

@@ -54,6 +54,8 @@ pub struct Definition {
     /// Which of a host's addresses is used if it has both
     #[arg(long, value_name = "ATTRIBUTE", value_parser = ["public_address", "private_address"])]
     host_parameter: Option<String>,
+    #[arg(skip)]
+    pub is_provider_template: bool,
 }
 
 /// How the cloud, the hosts and vaults are reached. A cluster remembers these too.
@@ -63,12 +65,17 @@ pub struct Access {
     /// An entry of `clouds.yaml`, or a context of Kubernetes [default: the last deploy's, else the environment's]
     #[arg(long, value_name = "NAME")]
     cloud: Option<String>,
-    /// The login on hosts
+    /// The login on hosts [default: the last deploy's, else $OPERA_SSH_USER]
     #[arg(long, value_name = "USER", value_parser = checked(ssh::is_user_name, "a user's name"))]
     ssh_user: Option<String>,
-    /// The private key for hosts
+    /// The private key for hosts [default: the last deploy's, else $OPERA_SSH_IDENTITY_FILE]
     #[arg(long, value_name = "FILE", value_parser = existing_path())]
     ssh_key: Option<PathBuf>,
+    /// xOpera's variables, which yield to the two options above and to what is remembered
+    #[arg(long, hide = true, env = "OPERA_SSH_USER", value_name = "OPERA_SSH_USER", value_parser = checked(|user| user.is_empty() || ssh::is_user_name(user), "a user's name"))]
+    default_ssh_user: Option<String>,
+    #[arg(long, hide = true, env = "OPERA_SSH_IDENTITY_FILE")]
+    default_ssh_key: Option<String>,
     /// Reach hosts through this one
     #[arg(long, value_name = "[USER@]HOST[:PORT]", value_parser = checked(ssh::is_jump, "`[user@]host[:port]`"))]
     jump: Option<String>,
@@ -145,29 +152,38 @@ pub struct Approval {
 }
 
 impl Definition {
+    /// Refuses to change what makes a cluster the one that it is.
+    pub fn check_identity(&self, settings: &Settings) -> Result {
+        let Settings { provider, name_prefix, .. } = settings;
+        if self.provider.is_some_and(|given| given.name() != provider) {
+            Err(Error::Refused(format!(
+                "the cluster is on the provider `{provider}`, and cannot move"
+            )))
+        } else if self.name_prefix.as_ref().is_some_and(|given| given != name_prefix) {
+            Err(Error::Refused(format!(
+                "the cluster's name prefix is `{name_prefix}`, and cannot change"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Lays the options over what the cluster remembers. `is_new` if it remembers nothing.
     pub fn apply(&self, settings: &mut Settings, is_new: bool) -> Result {
-        let provider = self.provider.map(|provider| provider.name().to_owned());
         if is_new {
-            settings.provider = provider.unwrap_or_else(|| Provider::default().name().into());
+            settings.provider = self.provider.unwrap_or_default().name().into();
             settings.name_prefix = self.name_prefix.clone().unwrap_or_default();
-        } else if provider.is_some_and(|provider| provider != settings.provider) {
-            return Err(Error::Refused(format!(
-                "the cluster is on the provider `{}`, and cannot move",
-                settings.provider
-            )));
-        } else if self.name_prefix.as_ref().is_some_and(|prefix| *prefix != settings.name_prefix) {
-            return Err(Error::Refused(format!(
-                "the cluster's name prefix is `{}`, and cannot change",
-                settings.name_prefix
-            )));
         }
+        self.check_identity(settings)?;
         if let Some(template) = &self.template_file {
-            settings.template = std::path::absolute(template)
-                .map_err(|error| Error::Usage(format!("`--template-file`: {error}")))?;
+            let bad = |error| Error::Usage(format!("cannot use `{}`: {error}", template.display()));
+            let template = absolute(template.clone()).map_err(bad)?;
+            settings.evaluates_jinja &= template == settings.template;
+            settings.template = template;
             (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) =
                 Default::default();
         }
+        settings.evaluates_jinja |= self.is_provider_template;
         replace_if_given(&mut settings.inputs_from, &self.input_from);
         replace_if_given(&mut settings.input_files, &self.inputs);
         replace_if_given(&mut settings.ssh_from, &self.ssh_from);
@@ -190,8 +206,10 @@ impl Definition {
 impl Access {
     pub fn apply(&self, settings: &mut Settings) {
         settings.cloud = self.cloud.clone().or(settings.cloud.take());
-        settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take());
-        settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take());
+        let user = self.default_ssh_user.clone().filter(|user| !user.is_empty());
+        let key = self.default_ssh_key.as_ref().and_then(|key| std::path::absolute(key).ok());
+        settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take()).or(user);
+        settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take()).or(key);
         settings.jump = self.jump.clone().or(settings.jump.take());
         let files = self
             .vault_password_file
@@ -212,9 +230,9 @@ fn replace_if_given<T: Clone>(remembered: &mut Vec<T>, given: &[T]) {
 type Parsed<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn absolute(path: PathBuf) -> Parsed<PathBuf> {
-    path.metadata()?;
+    // State and playbooks hold paths as text.
+    path.canonicalize()?.to_str().and(path.to_str()).ok_or("the path is not UTF-8")?;
     Ok(std::path::absolute(path)?)
-        .and_then(|path| path.to_str().map(PathBuf::from).ok_or("the path is not UTF-8".into()))
 }
 
 fn existing_path() -> impl TypedValueParser<Value = PathBuf> {

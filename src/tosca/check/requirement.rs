@@ -21,7 +21,8 @@ impl Checker<'_, '_> {
                 Target::Node(target, _) => self.graph.node(target).type_id,
                 _ if requirement.is_lookup(self.graph.types) => None,
                 Target::Open(Some(node_type)) => Some(node_type),
-                Target::Open(None) | Target::Invalid => None,
+                Target::Open(None) => requirement.definition.node_type,
+                Target::Invalid => None,
             };
             if let Some(filter) = &requirement.filter {
                 self.check_filter(filter, target_type);
