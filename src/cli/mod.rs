@@ -48,7 +48,7 @@ use self::error::Error;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// Deploys TOSCA templates to OpenStack and to existing hosts, through Ansible.
+/// Deploys TOSCA templates to OpenStack, AWS, Kubernetes and existing hosts, through Ansible.
 #[derive(Parser)]
 #[command(name = "clouni", version, after_help = error::EXIT_STATUSES)]
 struct Cli {

@@ -3,13 +3,14 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 from typing import Any
 
 
 def load() -> None:
-    importlib.import_module("boto3")
+    boto3 = importlib.import_module("boto3")
     loaders: Any = importlib.import_module("botocore.loaders")
     load_file = loaders.JSONFileLoader.load_file
     parsed: dict[str, Any] = {}
@@ -22,6 +23,8 @@ def load() -> None:
         return parsed[path]
 
     loaders.JSONFileLoader.load_file = load_once
-    loader = loaders.Loader()
-    loader.load_data("endpoints")
-    loader.load_service_model("ec2", "service-2")
+    # Making a client sends nothing, and loads all that a module's own client will need.
+    session = boto3.Session("unused", "unused", region_name="us-east-1")
+    session.client("ec2").can_paginate("describe_instances")
+    session.client("sts")
+    gc.freeze()

@@ -125,13 +125,15 @@ impl<'a> Placement<'a> {
 
     pub fn add(&mut self, address: ResourceAddr, kind: &str, properties: Exprs) -> &mut Resource {
         let (kind, after, notes) = (self.terms.kind(kind), Vec::new(), Map::new());
-        let resource = Resource { address, kind, properties, after, notes, is_primary: false };
-        let same = self.resources.iter().rposition(|other| other.address == resource.address);
-        let position = same.unwrap_or_else(|| {
-            self.resources.push(resource);
-            self.resources.len() - 1
+        self.resources.push(Resource {
+            address,
+            kind,
+            properties,
+            after,
+            notes,
+            is_primary: false,
         });
-        &mut self.resources[position]
+        self.resources.last_mut().expect("it was just pushed")
     }
 
     /// Sets attributes of a node that has one instance.

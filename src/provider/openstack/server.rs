@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::address::ResourceAddr;
-use crate::provider::cloud::{Guard, Placement, Remote, Server, exprs, id_of, literals};
+use crate::provider::cloud::{Guard, Placement, Remote, Server, exprs, id_of, is_first, literals};
 use crate::resource::{Exprs, Object};
 use crate::value::{Expr, Value};
 
@@ -47,7 +47,9 @@ pub fn properties(at: &mut Placement, server: &mut Server) -> Exprs {
         let group = at.address(None, "server_group");
         let policy = json!({"name": at.fixed_name(&group.role), "policy": "anti-affinity"});
         properties.insert("scheduler_hints".into(), Expr::Map(exprs([("group", id_of(&group))])));
-        at.add(group, "ServerGroup", literals(policy));
+        if is_first(&server.address) {
+            at.add(group, "ServerGroup", literals(policy));
+        }
     }
     properties
 }
