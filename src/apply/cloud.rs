@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Session;
+use super::retry::Backoff;
 use super::session::{Play, Played};
 use crate::ansible::{Playbook, Sources};
 use crate::resource::{Call, Listing, Listings, Object};
@@ -56,7 +57,9 @@ pub async fn survey<'a>(
 
 async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, CloudError> {
     match ask(session, &listing.name, &listing.call).await?.0 {
-        serde_json::Value::Array(objects) => Ok(objects.into_iter().map(Object).collect()),
+        serde_json::Value::Array(objects) => {
+            Ok(objects.into_iter().map(|json| listing.call.object(json)).collect())
+        }
         // Taking this for an empty list would make every resource seem gone.
         _ => {
             Err(CloudError { what: listing.name.clone(), cause: "its answer holds no list".into() })
@@ -65,6 +68,16 @@ async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, Cloud
 }
 
 async fn ask(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
+    let mut backoff = Backoff::default();
+    loop {
+        match ask_once(session, what, call).await {
+            Err(error) if backoff.allows(&error.cause, &session.stop).await => {}
+            answer => return answer,
+        }
+    }
+}
+
+async fn ask_once(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
     let error = |cause: &str| CloudError { what: what.into(), cause: session.mask(cause) };
     let folder =
         session.scratch().map_err(|e| error(&e.to_string()))?.join(session.unique().to_string());
@@ -95,7 +108,7 @@ impl Played {
     }
 
     pub fn object(&self, call: &Call) -> Object {
-        Object(crate::resource::at(self.result(), &call.result).clone())
+        call.object(crate::resource::at(self.result(), &call.result).clone())
     }
 }
 

@@ -28,8 +28,9 @@ use files::File;
 use super::project::Project;
 use super::report::Report;
 use super::service::Service;
-use super::types::{Key, Origin, Property, Types};
+use super::types::{Entity, Key, Origin, Property, TypeId, Types};
 use crate::diagnostic::Diagnostic;
+use crate::yaml::Name;
 
 /// All that a template's files say.
 pub struct Definitions {
@@ -57,6 +58,8 @@ struct Reader<'r> {
     report: &'r mut Report,
     types: Types,
     files: Vec<File>,
+    /// Those among `files` that hold a provider's types.
+    profiles: Vec<usize>,
     /// The file that is being read.
     current: usize,
     /// An import or a section could not be read, so an unknown type is no new mistake.
@@ -70,6 +73,7 @@ pub fn read(path: &Path, project: &Project, report: &mut Report) -> Option<Defin
         report,
         types: Types::default(),
         files: Vec::new(),
+        profiles: Vec::new(),
         current: BUILTIN,
         types_are_missing: false,
         defaults: Vec::new(),
@@ -85,9 +89,22 @@ impl Reader<'_> {
         &self.files[self.current]
     }
 
+    fn is_in_builtin_file(&self) -> bool {
+        self.current == BUILTIN || self.profiles.contains(&self.current)
+    }
+
     /// The origin of what a type in the current file says.
     fn type_origin(&self) -> Origin {
-        if self.current == BUILTIN { Origin::Builtin } else { Origin::Type }
+        if self.is_in_builtin_file() { Origin::Builtin } else { Origin::Type }
+    }
+
+    /// A copy of a type's members to assign over. Past the limit on values, an incomplete one.
+    fn entity(&mut self, name: &Name, type_id: Option<TypeId>) -> Entity {
+        let type_id = type_id.filter(|&id| {
+            !self.report.is_overspent()
+                && self.report.spend(self.types[id].members.bytes(), &name.span).is_some()
+        });
+        Entity::of_type(name, type_id, &self.types)
     }
 
     /// An import brings types (3.10.3.8). Its nodes count only as a substitute or, as in xOpera,
