@@ -84,6 +84,10 @@ pub enum InstanceKey {
 impl InstanceKey {
     pub const FIRST: Self = Self::Number(1);
 
+    pub fn is_host(&self) -> bool {
+        matches!(self, Self::Host(_))
+    }
+
     /// The `tosca_id` of an instance that no cloud gives one. It counts from 0, as in xOpera.
     pub fn default_id(&self, node: &NodeName) -> String {
         match self {

@@ -31,17 +31,35 @@ impl Yaml {
             Value::Map(entries) => {
                 Self::map(entries.iter().map(|(key, item)| (key, Self::data(item, secrets))))
             }
-            Value::Secret(secret) => {
-                let name = format!("secret{}", secrets.len() + 1);
-                secrets.insert(name.clone(), secret.to_json());
-                Self::Template(format!("{{{{ lookup('clouni.clouni.secret', '{name}') }}}}"))
-            }
+            Value::Secret(secret) => Self::secret("secret", secret, secrets),
             // YAML 1.1 takes `1e21` for text.
             Value::Float(number) if format!("{number:?}").contains('e') => {
                 Self::Template(format!("{{{{ '{number:?}' | float }}}}"))
             }
             scalar => Self::Scalar(scalar.clone()),
         }
+    }
+
+    /// A host's variable, in which the inventory's own Jinja is kept.
+    pub fn variable(value: &Value, secrets: &mut SecretStore) -> Self {
+        match (crate::resource::jinja(value), value) {
+            (Some(text), _) => Self::Template(text.into()),
+            (_, Value::List(items)) => {
+                Self::List(items.iter().map(|item| Self::variable(item, secrets)).collect())
+            }
+            (_, Value::Map(entries)) => {
+                Self::map(entries.iter().map(|(key, item)| (key, Self::variable(item, secrets))))
+            }
+            (_, Value::Secret(secret)) => Self::secret("variable", secret, secrets),
+            _ => Self::data(value, secrets),
+        }
+    }
+
+    /// Stores with different prefixes can be merged.
+    fn secret(prefix: &str, secret: &Value, secrets: &mut SecretStore) -> Self {
+        let name = format!("{prefix}{}", secrets.len() + 1);
+        secrets.insert(name.clone(), secret.to_json());
+        Self::Template(format!("{{{{ lookup('clouni.clouni.secret', '{name}') }}}}"))
     }
 
     pub fn text(&self) -> String {

@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 
 use super::document::Yaml;
 use super::inventory::OPERATION_GROUP;
-use super::{Job, Launch, Playbook};
-use crate::artifact::PROJECT_FOLDERS;
+use super::{Job, Launch, Playbook, SavedInventory};
+use crate::artifact::{PROJECT_FOLDERS, below};
 use crate::state::{create_private_dir, write_private};
 use crate::value::Value;
 
@@ -19,14 +19,13 @@ pub struct Sources {
     /// The project's folder; `None` for a playbook that uses nothing of the user's.
     pub project: Option<PathBuf>,
     pub copy: Option<PathBuf>,
+    /// The folder under which an executor has this machine's paths.
+    pub mirror: Option<PathBuf>,
 }
 
 impl Sources {
     pub fn path(&self, original: &Path) -> PathBuf {
-        match &self.copy {
-            Some(copy) => copy.join(original.strip_prefix("/").unwrap_or(original)),
-            None => original.into(),
-        }
+        below(self.copy.as_deref(), original)
     }
 
     pub fn original(&self, used: &Path) -> PathBuf {
@@ -34,8 +33,9 @@ impl Sources {
         within.map_or_else(|| used.into(), |within| Path::new("/").join(within))
     }
 
+    /// The path as Ansible sees it.
     pub(super) fn text(&self, original: &Path) -> String {
-        self.path(original).display().to_string()
+        below(self.mirror.as_deref(), &self.path(original)).display().to_string()
     }
 }
 
@@ -44,11 +44,11 @@ pub struct Folder<'a> {
     pub launch: &'a Launch,
     pub sources: &'a Sources,
     /// The inventory of the whole cluster, which steps share.
-    pub cluster: Option<&'a Path>,
+    pub cluster: Option<&'a SavedInventory>,
 }
 
 impl Folder<'_> {
-    pub fn write(&self, playbook: Playbook) -> io::Result<Job> {
+    pub fn write(&self, mut playbook: Playbook) -> io::Result<Job> {
         let work = self.path.join("work");
         create_private_dir(&work)?;
         playbook.staged.iter().try_for_each(|file| copy_into(file, &work))?;
@@ -56,7 +56,8 @@ impl Folder<'_> {
 
         let mut arguments = Vec::new();
         if let Some(cluster) = self.cluster {
-            arguments.extend(["-i".into(), cluster.display().to_string()]);
+            arguments.extend(["-i".into(), cluster.path.display().to_string()]);
+            playbook.secrets.extend(cluster.secrets.clone());
         }
         let own = playbook.targets.iter().map(|target| {
             let variables =
@@ -78,19 +79,6 @@ impl Folder<'_> {
             header + &Yaml::List(playbook.plays).text(),
         )?;
 
-        // The sockets go with the run, so a rerun by hand must not be told of them.
-        let sockets = playbook.targets.iter().filter_map(|target| {
-            let socket = target.socket.as_ref()?.display().to_string();
-            Some((target.name.clone(), Yaml::map([("ansible_control_path", socket.into())])))
-        });
-        let sockets: Vec<_> = sockets.collect();
-        if !sockets.is_empty() {
-            self.put("connections.yml", &group(Yaml::Map(sockets)))?;
-            arguments.splice(
-                arguments.len() - 1..arguments.len() - 1,
-                ["-i", "connections.yml"].map(String::from),
-            );
-        }
         // Ansible's own default would take a large play five hosts at a time.
         if playbook.targets.len() > 5 {
             arguments.insert(0, format!("--forks={}", playbook.targets.len().min(50)));

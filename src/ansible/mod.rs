@@ -4,13 +4,16 @@ mod document;
 mod folder;
 mod inventory;
 mod playbook;
+mod remote;
 mod report;
+mod roster;
 mod runner;
 mod search;
 
 pub use folder::{Folder, Sources};
-pub use inventory::{Host, Inventory, Reach};
+pub use inventory::{Host, Inventory, Reach, SavedInventory};
 pub use playbook::{Playbook, Target};
 pub use report::{HostReport, Report};
+pub use roster::{may_set_connections, read_roster};
 pub use runner::{Job, Launch, Mode, Runner, RunnerError};
 pub use search::search_paths;

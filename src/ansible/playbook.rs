@@ -21,8 +21,6 @@ pub struct Target {
     pub name: String,
     /// Only for a host that the cluster's inventory lacks.
     pub host: Option<Host>,
-    /// The socket of this run's SSH connection to it.
-    pub socket: Option<PathBuf>,
     pub inputs: Map,
 }
 
@@ -60,6 +58,15 @@ impl Playbook {
         play.push(("become".into(), Value::Bool(false).into()));
         playbook.plays.push(Yaml::Map(play));
         playbook
+    }
+
+    /// Reports each host's facts as the `msg` of its result.
+    pub fn of_facts(targets: Vec<Target>) -> Self {
+        let facts = Yaml::map([("msg", Yaml::Template("{{ ansible_facts }}".into()))]);
+        let mut report = task("Report the facts", "ansible.builtin.debug", facts);
+        report.push(("register".into(), RESULT.into()));
+        let plays = vec![Yaml::Map(play("Gather facts", true, vec![Yaml::Map(report)]))];
+        Self { plays, ..Self::new(targets) }
     }
 
     pub fn of_operation(
@@ -123,9 +130,8 @@ impl Playbook {
             }
             Form::Script => {
                 let by_host = self.by_host();
-                let files = Yaml::List(
-                    self.staged.iter().map(|file| file.display().to_string().into()).collect(),
-                );
+                let seen = |file: &PathBuf| sources.text(&sources.original(file)).into();
+                let files = Yaml::List(self.staged.iter().map(seen).collect());
                 let own = Yaml::Template(format!("{{{{ {INPUTS_BY_HOST}[inventory_hostname] }}}}"));
                 let arguments =
                     Yaml::map([("src", path.into()), ("variables", own), ("files", files)]);

@@ -16,6 +16,8 @@ use tokio::sync::{Mutex, mpsc, watch};
 
 use super::Report;
 use super::document::SecretStore;
+use super::remote::Remote;
+use crate::artifact::below;
 use crate::assets::Assets;
 use crate::runtime::Runtime;
 
@@ -41,9 +43,11 @@ pub struct Launch {
     pub preload: Option<String>,
     /// A file that the runner keeps locked until all its processes are gone.
     pub hold: Option<PathBuf>,
+    /// The executor, if it does not run on this machine.
+    pub remote: Option<Remote>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Job {
     pub dir: PathBuf,
     pub args: Vec<String>,
@@ -114,6 +118,35 @@ pub struct Runner {
 }
 
 impl Launch {
+    /// As the machine that runs Ansible sees it.
+    pub fn python(&self) -> PathBuf {
+        self.remote.as_ref().map_or_else(|| self.runtime.python(), |remote| remote.python.clone())
+    }
+
+    /// `scratch` takes the run's SSH connections and facts, which no other run may come upon.
+    fn command(&self, scratch: &Path) -> std::process::Command {
+        let mirror = self.remote.as_ref().map(|remote| remote.executor.mirror.as_path());
+        let text = |path: &Path| path.display().to_string();
+        let mode = if self.mode == Mode::Warm { "warm" } else { "plain" };
+        let runner = text(&below(mirror, &self.assets.runner()));
+        let mut words = vec![text(&self.python()), "-P".into(), runner, format!("--mode={mode}")];
+        words.extend(self.preload.iter().map(|cloud| format!("--preload={cloud}")));
+        words.extend(self.hold.iter().map(|file| format!("--hold={}", text(file))));
+        let own = ["ANSIBLE_SSH_CONTROL_PATH_DIR", "CLOUNI_FACTS"]
+            .map(|name| (name.into(), text(scratch)));
+        let environment = self.environment.iter().cloned().chain(own);
+        let Some(remote) = &self.remote else {
+            let mut command = std::process::Command::new(&words[0]);
+            // Away from the caller's folder, whose `ansible.cfg` is none of the cluster's business.
+            command.args(&words[1..]).envs(environment).current_dir(self.assets.root());
+            return command;
+        };
+        let settings = environment.map(|(name, value)| format!("{name}={value}"));
+        remote
+            .executor
+            .command(&[], &Vec::from_iter(["env".into()].into_iter().chain(settings).chain(words)))
+    }
+
     /// The shell command that runs a step's playbook with stock Ansible.
     pub(super) fn by_hand(&self, folder: &Path, arguments: &[String]) -> String {
         let quote = |word: &str| shlex::try_quote(word).map(String::from).unwrap_or_default();
@@ -128,16 +161,10 @@ impl Launch {
 
 impl Runner {
     /// Returns at once. Jobs may be sent while Python is still loading Ansible.
-    pub fn start(launch: Launch) -> Result<Self, RunnerError> {
+    pub fn start(launch: Launch, scratch: &Path) -> Result<Self, RunnerError> {
         let spawn = || -> io::Result<_> {
             let errors = tempfile::tempfile()?;
-            let mut command = Command::new(launch.runtime.python());
-            command.arg("-P").arg(launch.assets.runner());
-            command.args(["--mode", if launch.mode == Mode::Warm { "warm" } else { "plain" }]);
-            command.args(launch.preload.iter().flat_map(|cloud| ["--preload", cloud]));
-            command.args(launch.hold.iter().flat_map(|file| [Path::new("--hold"), file]));
-            // Away from the caller's folder, whose `ansible.cfg` is none of the cluster's business.
-            command.envs(launch.environment.clone()).current_dir(launch.assets.root());
+            let mut command = Command::from(launch.command(scratch));
             // In a group of its own, so that Ctrl-C reaches clouni alone.
             command
                 .process_group(0)
@@ -168,6 +195,31 @@ impl Runner {
 
     /// When `cancel` completes, the job's processes are killed, and it still gives its report.
     pub async fn run(
+        &self,
+        job: &Job,
+        on_task: impl Fn(String),
+        cancel: impl Future<Output = ()>,
+    ) -> Result<Report, RunnerError> {
+        let Some(remote) = &self.launch.remote else {
+            return self.run_there(job, on_task, cancel).await;
+        };
+        let lost = |cause: &dyn std::fmt::Display| {
+            RunnerError::Unavailable(format!("the executor {}: {cause}", remote.executor.name))
+        };
+        let sent = remote.send(job).await.map_err(|error| lost(&error))?;
+        let mut report = match self.run_there(&sent, on_task, cancel).await {
+            Ok(report) => report,
+            // If the gateway is gone too, it was the connection.
+            Err(error) => {
+                let probe = remote.executor.run::<serde::de::IgnoredAny>(&["true"], &[]).await;
+                return Err(probe.map_or_else(|cause| lost(&cause), |_| lost(&error)));
+            }
+        };
+        remote.bring_back(job, &mut report).await;
+        Ok(report)
+    }
+
+    async fn run_there(
         &self,
         job: &Job,
         on_task: impl Fn(String),
@@ -218,6 +270,8 @@ async fn listen(
     let mut last_words = String::new();
     while let Ok(Some(line)) = lines.next_line().await {
         match serde_json::from_str(&line) {
+            // An executor's login script may print something first.
+            Err(_) if matches!(*health.borrow(), Health::Starting) => {}
             Ok(Message::Ready { note }) => _ = health.send(Health::Ready { note }),
             Ok(message @ Message::Task { id, .. }) => {
                 _ = listeners.borrow().get(&id).map(|l| l.send(message))

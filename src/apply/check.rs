@@ -87,7 +87,6 @@ pub async fn check(
         operate(&pass, &check, work[turn.step].1, work[turn.step].2.clone(), 0).await
     };
     drive(&pass, course, step).await;
-    ledger.hosts.close().await;
     Ok(check.findings.take())
 }
 

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::path::PathBuf;
 
-use super::{Hosts, Stop};
+use super::Stop;
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
 use crate::ansible::Sources;
 use crate::artifact::{Digest, Project};
@@ -20,7 +20,6 @@ pub struct Ledger<'a> {
     run: Option<u32>,
     /// Where the steps' folders go.
     pub(super) folder: PathBuf,
-    pub(super) hosts: Hosts,
     stop: Stop,
     cluster: RefCell<Cluster>,
     records: RefCell<Records>,
@@ -56,14 +55,12 @@ impl<'a> Ledger<'a> {
         records: Records,
         stop: &Stop,
     ) -> Self {
-        let hosts = Hosts::new(&store.dir, &cluster.settings);
         let (addresses_version, steps, copy, fault) = Default::default();
         let (cluster, records, stop) = (cluster.into(), records.into(), stop.clone());
         Self {
             store,
             run: None,
             folder,
-            hosts,
             stop,
             cluster,
             records,
@@ -207,6 +204,10 @@ impl<'a> Ledger<'a> {
             self.store
                 .restore_files(project, self.copy.get_or_init(|| self.folder.join("saved")))?;
         }
-        Ok(Sources { project: Some(project.root.clone()), copy: self.copy.get().cloned() })
+        Ok(Sources {
+            project: Some(project.root.clone()),
+            copy: self.copy.get().cloned(),
+            mirror: None,
+        })
     }
 }

@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod cloud;
 mod drive;
+mod facts;
 mod gate;
 mod hosts;
 mod ledger;
@@ -19,6 +20,7 @@ mod teardown;
 
 pub use check::{Finding, check};
 pub use cloud::{CloudError, Survey, survey};
+pub use facts::gather_facts;
 pub use hosts::{Hosts, inventory};
 pub use ledger::Ledger;
 pub use session::{Limits, Session, Tolerance};
@@ -67,7 +69,7 @@ pub async fn apply(
     if succeeded {
         ledger.adopt(stored, wanted, work.request, &session.secrets.borrow());
         let sources = match work.files {
-            Some(_) => Sources { project: Some(wanted.project.root.clone()), copy: None },
+            Some(_) => Sources { project: Some(wanted.project.root.clone()), ..Sources::default() },
             None => ledger.sources(&wanted.project)?,
         };
         let pass = pass::Pass::new(session, ledger, wanted, sources);
@@ -79,7 +81,6 @@ pub async fn apply(
             }
         };
     }
-    ledger.hosts.close().await;
     ledger.close()?;
     Ok(succeeded)
 }

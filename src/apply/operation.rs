@@ -1,26 +1,24 @@
 //! Running one operation for some instances of a node, in as few plays as their hosts allow.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
 use super::drive::{Halt, Keys, StepResult};
-use super::hosts::Line;
+use super::hosts::explain;
 use super::pass::{Pass, Step};
 use super::session::{Play, Played};
 use crate::address::InstanceAddr;
 use crate::ansible::{Host, HostReport, Playbook, Reach, Report, Target};
 use crate::event::{Failure, Outcome};
 use crate::resource::{Become, Operation};
-use crate::ssh::{Login, Patience};
+use crate::ssh::{Patience, Route};
 use crate::value::{EvalError, Map};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
-const BOOT_WAIT: Duration = Duration::from_secs(300);
-const EXISTING_HOST_WAIT: Duration = Duration::from_secs(20);
+/// For this long after it is made, a server may still be booting.
+const YOUTH: Duration = Duration::from_secs(900);
 
 /// Why an operation fails for an instance, where Ansible itself saw nothing wrong.
 #[derive(Debug, thiserror::Error)]
@@ -79,8 +77,7 @@ struct Member {
     instance: InstanceAddr,
     /// `None` for the orchestrator.
     machine: Option<InstanceAddr>,
-    ssh: Option<(Login, PathBuf, Rc<Line>)>,
-    socket: Option<PathBuf>,
+    ssh: Option<Box<Route>>,
 }
 
 /// One play.
@@ -159,16 +156,18 @@ impl<P: Purpose> Round<'_, P> {
         let members = instances.into_iter().filter_map(|instance| self.locate(instance)).collect();
         let members = session.stop.unless_stopped(self.connect(members)).await?;
         // In one order for all steps, so that no two wait for each other.
-        let lines: BTreeMap<_, _> =
-            members.iter().flat_map(|m| &m.ssh).map(|(login, _, line)| (login, line)).collect();
+        let routes = members.iter().flat_map(|member| &member.ssh);
+        let machines: BTreeMap<_, _> = routes.map(|route| session.hosts.turns(route)).collect();
         let admission = async {
             let mut turns = Vec::new();
-            for line in lines.values() {
-                turns.push(line.turn().await);
+            for machine in machines.values() {
+                turns.push(machine.acquire().await);
             }
             (turns, session.gate.enter(priority).await)
         };
         let _admitted = session.stop.unless_stopped(admission).await?;
+        // The operation that had the turn before may have rebooted the host.
+        let members = session.stop.unless_stopped(self.connect(members)).await?;
 
         let (playing, targets): (Vec<_>, Vec<_>) =
             members.iter().filter_map(|m| Some((m, self.target(m)?))).unzip();
@@ -189,16 +188,14 @@ impl<P: Purpose> Round<'_, P> {
     }
 
     fn locate(&mut self, instance: InstanceAddr) -> Option<Member> {
-        let Pass { session, ledger, .. } = self.pass;
         let machine = self.pass.world(|world| world.place(self.operation, &instance));
-        let mut member = Member { instance, machine: machine.clone(), ssh: None, socket: None };
+        let mut member = Member { instance, machine: machine.clone(), ssh: None };
         let Some(machine) = machine else { return Some(member) };
         let (trouble, why) =
-            match self.pass.world(|world| ledger.hosts.reach(world, &machine, None)) {
+            match self.pass.world(|world| self.pass.session.hosts.reach(world, &machine, None)) {
                 Ok(Some(reach)) => {
-                    if let Reach::Ssh { login, config } = reach {
-                        member.ssh =
-                            Some((login.clone(), config, ledger.hosts.line(&login, session)));
+                    if let Reach::Ssh(route) = reach {
+                        member.ssh = Some(route);
                     }
                     return Some(member);
                 }
@@ -210,20 +207,19 @@ impl<P: Purpose> Round<'_, P> {
     }
 
     async fn connect(&mut self, members: Vec<Member>) -> Vec<Member> {
-        if members.iter().flat_map(|member| &member.ssh).any(|(.., line)| !line.is_settled()) {
+        let hosts = &self.pass.session.hosts;
+        if members.iter().flat_map(|member| &member.ssh).any(|route| !hosts.is_tried(route)) {
             self.step.progress("waiting for SSH");
         }
         let open = async |member: &Member| match &member.ssh {
-            Some((login, config, line)) => {
-                line.open(login, config, self.pass.session, self.patience(member)).await.map(Some)
-            }
-            None => Ok(None),
+            Some(route) => hosts.open(route, self.patience(member)).await,
+            None => Ok(()),
         };
-        let sockets = join_all(members.iter().map(&open)).await;
+        let opened = join_all(members.iter().map(&open)).await;
         let mut connected = Vec::new();
-        for (member, socket) in members.into_iter().zip(sockets) {
-            match socket {
-                Ok(socket) => connected.push(Member { socket, ..member }),
+        for (member, opened) in members.into_iter().zip(opened) {
+            match opened {
+                Ok(()) => connected.push(member),
                 Err(why) => self.trouble(&member, Trouble::Unreachable, Failure::new(why)),
             }
         }
@@ -244,12 +240,11 @@ impl<P: Purpose> Round<'_, P> {
                         .filter(|r| !r.written.is_empty())
                         .map(|r| r.created),
                 };
-                made.is_some_and(|made| made + 3 * BOOT_WAIT > jiff::Timestamp::now())
+                made.is_some_and(|made| made + YOUTH > jiff::Timestamp::now())
             })
         };
         let is_booting = self.purpose.awaits_boot() && member.machine.as_ref().is_some_and(is_new);
-        let usual = if is_booting { BOOT_WAIT } else { EXISTING_HOST_WAIT };
-        Patience { wait: self.pass.session.limits.ssh_wait.unwrap_or(usual), is_booting }
+        self.pass.session.limits.patience(is_booting)
     }
 
     fn target(&mut self, member: &Member) -> Option<Target> {
@@ -266,29 +261,29 @@ impl<P: Purpose> Round<'_, P> {
             {
                 let host =
                     Host { reach: Reach::Local(Some("auto_silent".into())), variables: Map::new() };
-                Target { name: member.host_name(), host: Some(host), socket: None, inputs }
+                Target { name: member.host_name(), host: Some(host), inputs }
             }
-            Some(_) => Target {
-                name: member.host_name(),
-                host: None,
-                socket: member.socket.clone(),
-                inputs,
-            },
+            Some(_) => Target { name: member.host_name(), host: None, inputs },
             None => session.orchestrator(inputs),
         })
     }
 
     async fn play(&self, targets: Vec<Target>) -> Played {
-        let Pass { session, sources, .. } = self.pass;
-        let cluster = match self.pass.inventory(self.operation.sees_groups) {
-            Ok(path) => path,
+        let Pass { session, deployment, sources, .. } = self.pass;
+        let prepared = async {
+            let cluster = self.pass.inventory(self.operation.sees_groups)?;
+            std::io::Result::Ok((cluster, session.supply(deployment, sources).await?))
+        };
+        let (cluster, sources) = match prepared.await {
+            Ok(prepared) => prepared,
             Err(error) => {
                 return Played {
-                    report: Report::of_error(format!("cannot write the inventory: {error}")),
+                    report: Report::of_error(format!("cannot prepare its files: {error}")),
                     ..Played::default()
                 };
             }
         };
+        let sources = &sources;
         let play = Play {
             playbook: Playbook::of_operation(&self.step.title(), self.operation, targets, sources),
             folder: self.step.folder(),
@@ -303,7 +298,13 @@ impl<P: Purpose> Round<'_, P> {
     fn conclude(&mut self, members: &[&Member], report: &Report) {
         let names: Vec<_> = members.iter().map(|member| member.host_name()).collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
-        self.failures.extend(report.all_failures());
+        for mut failure in report.all_failures() {
+            let own = members.iter().find(|member| failure.host == Some(member.host_name()));
+            if let Some(route) = own.and_then(|own| own.ssh.as_ref()) {
+                explain(&mut failure, route);
+            }
+            self.failures.push(failure);
+        }
         let silent = HostReport::default();
         for (member, name) in members.iter().zip(&names) {
             let (succeeded, host) =

@@ -4,19 +4,20 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 
 use super::cloud::Watcher;
 use super::session::Played;
-use super::{Ledger, Session, inventory};
+use super::{Ledger, Session};
 use crate::address::{InstanceKey, NodeName};
-use crate::ansible::Sources;
+use crate::ansible::{Inventory, SavedInventory, Sources};
 use crate::event::{Event, Failure, Outcome, StepName};
 use crate::plan::World;
 use crate::resource::Deployment;
-use crate::state::{StepEntry, create_private_dir, write_private};
+use crate::state::StepEntry;
 
 /// Up to here, groups cost next to nothing.
 const FEW_NODES: usize = 20;
@@ -28,7 +29,7 @@ pub(super) struct Pass<'a> {
     pub sources: Sources,
     pub watcher: Watcher,
     /// By the version of the addresses in them, and whether they have every group.
-    inventories: RefCell<BTreeMap<(u32, bool), PathBuf>>,
+    inventories: RefCell<BTreeMap<(u32, bool), Rc<SavedInventory>>>,
 }
 
 /// It shows from its first progress to its end.
@@ -63,28 +64,25 @@ impl<'a> Pass<'a> {
     ///
     /// Ansible's cost for each task grows with its host's groups. So in a large cluster, an
     /// operation whose files never look at groups gets only those that can matter to it.
-    pub fn inventory(&self, sees_groups: bool) -> io::Result<PathBuf> {
+    pub fn inventory(&self, sees_groups: bool) -> io::Result<Rc<SavedInventory>> {
         let is_whole = sees_groups || self.deployment.nodes.len() <= FEW_NODES;
         let key = (self.ledger.addresses_version.get(), is_whole);
-        if let Some(path) = self.inventories.borrow().get(&key) {
-            return Ok(path.clone());
+        if let Some(saved) = self.inventories.borrow().get(&key) {
+            return Ok(saved.clone());
         }
-        let mut inventory =
-            self.world(|world| inventory(world, &self.ledger.hosts, self.session.python()))?;
-        if !is_whole {
+        let thin = |inventory: &mut Inventory| {
             let with_variables: BTreeSet<_> =
                 self.deployment.project.variable_files().map(|(owner, ..)| owner).collect();
-            let hosted = self.deployment.nodes.iter().filter(|(_, node)| node.host.is_some());
+            let hosted =
+                self.deployment.nodes.iter().filter(|(_, node)| !is_whole && node.host.is_some());
             for (name, _) in hosted.filter(|(name, _)| !with_variables.contains(name.as_str())) {
                 inventory.groups.remove(name.as_str());
             }
-        }
+        };
         let folder = self.ledger.folder.join("inventories");
-        let path = folder.join(format!("{}.yml", self.session.unique()));
-        create_private_dir(&folder)?;
-        write_private(&path, inventory.yaml())?;
-        self.inventories.borrow_mut().insert(key, path.clone());
-        Ok(path)
+        let saved = Rc::new(self.world(|world| self.session.save_inventory(world, &folder, thin))?);
+        self.inventories.borrow_mut().insert(key, saved.clone());
+        Ok(saved)
     }
 
     pub fn step(&'a self, node: &NodeName, instances: Vec<InstanceKey>, work: String) -> Step<'a> {
@@ -164,6 +162,8 @@ impl Step<'_> {
         });
         let (log, rerun) =
             played.job.as_ref().map(|job| (job.log.clone(), job.rerun.clone())).unzip();
+        // What a step needs on an executor goes with the run.
+        let rerun = rerun.filter(|_| !session.hosts.has_executor());
         session.emit(Event::Finished {
             step: self.name.into_inner(),
             outcome,

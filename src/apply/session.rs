@@ -6,23 +6,36 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::Stop;
 use super::gate::Gate;
+use super::{Hosts, Stop, inventory};
 use crate::ansible::{
-    Folder, Host, Job, Launch, Playbook, Reach, Report, Runner, RunnerError, Sources, Target,
+    Folder, Host, Inventory, Job, Launch, Playbook, Reach, Report, Runner, RunnerError,
+    SavedInventory, Sources, Target,
 };
 use crate::event::{Event, Failure};
+use crate::plan::World;
 use crate::resource::Deployment;
-use crate::state::Records;
+use crate::ssh::{Patience, Site, private_scratch};
+use crate::state::{Records, create_private_dir};
 use crate::value::{Expr, Map, Secrets};
 
-#[derive(Clone, Copy, Debug)]
+const BOOT_WAIT: Duration = Duration::from_secs(300);
+const EXISTING_HOST_WAIT: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub jobs: usize,
     pub jobs_per_host: usize,
     /// How long a host may take to answer SSH, if the user says.
     pub ssh_wait: Option<Duration>,
     pub tolerance: Tolerance,
+}
+
+impl Limits {
+    pub fn patience(&self, is_booting: bool) -> Patience {
+        let usual = if is_booting { BOOT_WAIT } else { EXISTING_HOST_WAIT };
+        Patience { wait: self.ssh_wait.unwrap_or(usual), is_booting }
+    }
 }
 
 /// Which failed teardown operations a run goes on without.
@@ -35,11 +48,12 @@ pub enum Tolerance {
 }
 
 type View = Box<dyn Fn(&Event)>;
-type Launcher = Box<dyn Fn() -> Result<Launch, RunnerError>>;
+type Launcher = Box<dyn Fn(&Site) -> Result<Launch, RunnerError>>;
 
 pub struct Session {
     pub stop: Stop,
     pub limits: Limits,
+    pub hosts: Hosts,
     pub(super) gate: Gate,
     pub(super) secrets: RefCell<Secrets>,
     launcher: Launcher,
@@ -62,18 +76,19 @@ pub(super) struct Play<'a> {
     pub playbook: Playbook,
     pub folder: PathBuf,
     pub sources: &'a Sources,
-    pub cluster: Option<&'a Path>,
+    pub cluster: Option<&'a SavedInventory>,
     pub timeout: Duration,
     pub is_check: bool,
 }
 
 impl Session {
     /// Nothing is started until a playbook has to run.
-    pub fn new(stop: Stop, limits: Limits, launcher: Launcher, view: View) -> Self {
+    pub fn new(stop: Stop, limits: Limits, hosts: Hosts, launcher: Launcher, view: View) -> Self {
         let (secrets, runner, scratch, counter) = Default::default();
         Self {
             stop,
             limits,
+            hosts,
             gate: Gate::new(limits.jobs),
             secrets,
             launcher,
@@ -85,12 +100,18 @@ impl Session {
     }
 
     pub fn runner(&self) -> Result<&Runner, RunnerError> {
-        self.runner.get_or_init(|| Runner::start((self.launcher)()?)).as_ref().map_err(Clone::clone)
+        let start = || {
+            let site = self.hosts.site().map_err(|e| RunnerError::Unavailable(e.to_string()))?;
+            Runner::start((self.launcher)(site)?, site.scratch())
+        };
+        self.runner.get_or_init(start).as_ref().map_err(Clone::clone)
     }
 
     pub async fn close(self) {
         if let Some(Ok(runner)) = self.runner.into_inner() {
             runner.close().await;
+            // Ansible meets new hosts too, when a task is delegated.
+            _ = self.hosts.keep_host_keys().await;
         }
     }
 
@@ -139,19 +160,45 @@ impl Session {
         }
     }
 
-    /// A private folder that goes with the session. Its path is short enough for a socket.
+    /// A private folder on this machine that goes with the session.
     pub fn scratch(&self) -> std::io::Result<&Path> {
-        let make = || {
-            let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-            tempfile::Builder::new().prefix("clouni-").permissions(private).tempdir_in("/tmp")
-        };
-        match self.scratch.get_or_init(make) {
+        match self.scratch.get_or_init(private_scratch) {
             Ok(folder) => Ok(folder.path()),
-            Err(error) => Err(std::io::Error::new(
-                error.kind(),
-                format!("cannot make a folder in /tmp: {error}"),
-            )),
+            Err(error) => Err(std::io::Error::new(error.kind(), error.to_string())),
         }
+    }
+
+    /// Writes the cluster's inventory, after `edit`, to a new file in `folder`.
+    pub(super) fn save_inventory(
+        &self,
+        world: World,
+        folder: &Path,
+        edit: impl FnOnce(&mut Inventory),
+    ) -> std::io::Result<SavedInventory> {
+        let mut inventory = inventory(world, &self.hosts, self.python())?;
+        edit(&mut inventory);
+        inventory.secret_variables().for_each(|value| self.secrets.borrow_mut().learn(&value));
+        create_private_dir(folder)?;
+        inventory.save(folder.join(format!("{}.yml", self.unique())))
+    }
+
+    /// Gives an executor the deployment's files. Returns the sources as Ansible sees them.
+    pub(super) async fn supply(
+        &self,
+        deployment: &Deployment,
+        sources: &Sources,
+    ) -> std::io::Result<Sources> {
+        let Some(executor) = &self.hosts.site()?.executor else { return Ok(sources.clone()) };
+        // The scan for files takes in whatever a variable names, a host's key included.
+        let project = &deployment.project;
+        let machines =
+            deployment.nodes.values().flat_map(|node| &node.instances).flat_map(|it| &it.machine);
+        let keys =
+            machines.flat_map(|machine| &machine.entry.key).map(|key| project.root.join(key));
+        executor.withhold(keys.map(|key| sources.path(&key))).await;
+        executor.push(project.files.keys().map(|file| sources.path(file))).await?;
+        self.hosts.share_configs().await?;
+        Ok(Sources { mirror: Some(executor.mirror.clone()), ..sources.clone() })
     }
 
     /// A number that this session has not given out before.
@@ -160,12 +207,12 @@ impl Session {
     }
 
     pub(super) fn python(&self) -> Option<PathBuf> {
-        Some(self.runner().ok()?.launch.runtime.python())
+        Some(self.runner().ok()?.launch.python())
     }
 
     pub(super) fn orchestrator(&self, inputs: Map) -> Target {
         let host = Host { reach: Reach::Local(self.python()), variables: Map::new() };
-        Target { name: crate::ssh::LOCAL.into(), host: Some(host), socket: None, inputs }
+        Target { name: crate::ssh::LOCAL.into(), host: Some(host), inputs }
     }
 
     /// Whatever goes wrong on the way is reported as the playbook's own failure.

@@ -57,7 +57,7 @@ pub(super) fn hash_file<H: sha2::Digest>(path: &Path) -> io::Result<String> {
 }
 
 /// The files at or below `path`, in order, without what tools leave there.
-pub(super) fn files_under(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn files_under(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     WalkDir::new(path)
         .follow_links(true)
         .sort_by_file_name()

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use checksum::verify;
-pub use digest::{Digest, Digests};
+pub use digest::{Digest, Digests, files_under};
 pub use find::{FindError, Finder, SearchPaths};
 pub use scan::{Scanner, Usage};
 
@@ -100,4 +100,9 @@ pub fn variables_owner(path: &Path) -> Option<&str> {
     parts.next().filter(|&folder| folder == "group_vars" || folder == "host_vars")?;
     let name = parts.next()?.to_str()?;
     Some([".yml", ".yaml", ".json"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name))
+}
+
+/// An absolute path as it is in a copy of the file system that starts at `root`, if there is one.
+pub fn below(root: Option<&Path>, path: &Path) -> PathBuf {
+    root.map_or_else(|| path.into(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
 }

@@ -10,11 +10,11 @@ use super::cluster::{Intent, Opened};
 use super::launch::{assets, launch};
 use super::options::Definition;
 use super::{Console, Error, Result, validate};
-use crate::ansible::{Mode, search_paths};
+use crate::ansible::{Mode, may_set_connections, read_roster, search_paths};
 use crate::artifact::{Digest, Finder};
 use crate::diagnostic::{Diagnostics, Source};
-use crate::resource::Deployment;
-use crate::state::{SecretSource, Settings};
+use crate::resource::{Deployment, Roster};
+use crate::state::Settings;
 use crate::topology::{self, Inputs, Topology};
 use crate::tosca::{Strictness, Template};
 use crate::value::Value;
@@ -60,8 +60,9 @@ pub fn compile(
     }
     provider.check(&topology, &mut diagnostics);
     let (settings, stored) = (opened.settings(), &opened.state.deployment);
+    let roster = roster(console, settings, provider, &topology, template.root())?;
     let mut deployment = with_finder(console, settings, template.root(), |finder| {
-        provider::lower(&topology, provider, stored, finder, &mut diagnostics)
+        provider::lower(&topology, provider, stored, &roster, finder, &mut diagnostics)
     })?;
     let definition =
         [&settings.template].into_iter().chain(&settings.input_files).filter(|path| path.is_file());
@@ -69,6 +70,31 @@ pub fn compile(
         definition.filter_map(|path| Some((path.clone(), Digest::of_path(path).ok()?))).collect();
     console.accept(diagnostics)?;
     Ok((topology, deployment))
+}
+
+fn usage(error: std::io::Error) -> Error {
+    Error::Usage(error.to_string())
+}
+
+/// Starts Ansible only if it may have something to say.
+fn roster(
+    console: &Console,
+    settings: &Settings,
+    provider: provider::Provider,
+    topology: &Topology,
+    project: &Path,
+) -> Result<Roster> {
+    for password in settings.ssh_password.iter().chain(&settings.become_password) {
+        password.read("a password").map_err(usage)?;
+    }
+    let has_inventory = !settings.inventories.is_empty();
+    let computes = provider.claimants(topology, has_inventory);
+    if computes.is_empty() || !(has_inventory || may_set_connections(project)) {
+        return Ok(Roster::default());
+    }
+    let what = if has_inventory { "the inventory" } else { "the project's variables" };
+    read_roster(&launch(console, settings, project, Mode::default())?, settings, project, &computes)
+        .map_err(|error| Error::Usage(format!("cannot read {what}: {error}")))
 }
 
 pub fn with_finder<T>(
@@ -113,19 +139,7 @@ fn inputs(
         }
     }
     for (name, source) in &settings.secrets {
-        let unreadable = |place: String, cause: &dyn std::fmt::Display| {
-            Error::Usage(format!("cannot read the secret `{name}` from `{place}`: {cause}"))
-        };
-        let text = match source {
-            SecretSource::Env(variable) => std::env::var(variable)
-                .map_err(|error| unreadable(format!("${variable}"), &error))?,
-            SecretSource::File(path) => {
-                let text = fs::read_to_string(path)
-                    .map_err(|error| unreadable(path.display().to_string(), &error))?;
-                // An editor ends a one-line file with a line break that is no part of the password.
-                if text.lines().count() == 1 { text.lines().collect() } else { text }
-            }
-        };
+        let text = source.read(&format!("the secret `{name}`")).map_err(usage)?;
         inputs.set_secret(name, &text);
     }
     Ok(inputs)

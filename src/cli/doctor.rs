@@ -11,10 +11,10 @@ use super::survey::{Extent, survey};
 use super::{Console, Error, Result};
 use crate::address::{ClusterName, InstanceAddr};
 use crate::ansible::Reach;
-use crate::apply::{Hosts, Session};
+use crate::apply::Session;
 use crate::provider::Provider;
 use crate::runtime::Runtime;
-use crate::ssh::{self, Patience};
+use crate::ssh::Patience;
 use crate::state::create_private_dir;
 use crate::value::Value;
 use crate::view::table;
@@ -122,17 +122,13 @@ async fn runner(session: &Session) -> Result<String> {
 
 async fn host(session: &Session, opened: &Opened, machine: &InstanceAddr) -> Result<String> {
     let failed = |error: &dyn std::fmt::Display| Error::Failed(error.to_string());
-    match Hosts::new(&opened.dir, opened.settings())
-        .reach(opened.world(), machine, None)
-        .map_err(|e| failed(&e))?
-    {
+    match session.hosts.reach(opened.world(), machine, None).map_err(|e| failed(&e))? {
         None => Ok("has no address".into()),
         Some(Reach::Local(_)) => Ok("this machine".into()),
-        Some(Reach::Ssh { login, config }) => {
+        Some(Reach::Ssh(route)) => {
             let patience = Patience { wait: Duration::ZERO, is_booting: false };
-            let sockets = session.scratch().map_err(|e| failed(&e))?;
-            ssh::connect(&login, &config, sockets, patience).await.map_err(|e| failed(&e))?;
-            Ok(login.address)
+            session.hosts.open(&route, patience).await.map_err(|e| failed(&e))?;
+            Ok(route.login.address)
         }
     }
 }

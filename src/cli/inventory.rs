@@ -3,7 +3,7 @@
 use super::cluster::{Intent, Opened};
 use super::options::{Access, Named};
 use super::{Console, Result};
-use crate::apply::{Hosts, inventory};
+use crate::apply::{Hosts, Limits, inventory};
 use crate::state::StateError;
 
 #[derive(clap::Args)]
@@ -23,7 +23,12 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, console: &Console) -> Result {
     let mut opened = Opened::live(console, &arguments.named.cluster_name, Intent::Read)?;
     arguments.access.apply(&mut opened.state.cluster.settings);
-    let hosts = Hosts::new(&opened.dir, opened.settings());
+    // It is for an Ansible on this machine, to which an executor is one more jump host.
+    let mut settings = opened.settings().clone();
+    let hops: Vec<_> = settings.executor.take().into_iter().chain(settings.jump).collect();
+    settings.jump = (!hops.is_empty()).then(|| hops.join(","));
+    (settings.ssh_password, settings.become_password) = (None, None);
+    let hosts = Hosts::new(&opened.dir, &settings, Limits::default());
     let inventory =
         inventory(opened.world(), &hosts, None).map_err(StateError::io(&opened.dir.path))?;
     if arguments.list || console.json {

@@ -6,10 +6,11 @@ use super::cluster::Opened;
 use super::options::{Approval, Running};
 use super::{Console, Error, Result};
 use crate::ansible::{Launch, Mode, RunnerError};
-use crate::apply::{Limits, Session, Stop, Tolerance};
+use crate::apply::{Hosts, Limits, Session, Stop, Tolerance};
 use crate::assets::Assets;
 use crate::provider::Provider;
 use crate::runtime::{self, Runtime};
+use crate::ssh::Site;
 use crate::state::Settings;
 use crate::view::{self, Style};
 
@@ -52,7 +53,16 @@ pub fn launch(
     let options = settings.vault_arguments.iter().cloned().chain(verbosity).collect();
     let preload =
         provider.filter(|provider| provider.makes_servers()).map(|provider| provider.name().into());
-    Ok(Launch { runtime, assets: assets()?, mode, environment, options, preload, hold: None })
+    Ok(Launch {
+        runtime,
+        assets: assets()?,
+        mode,
+        environment,
+        options,
+        preload,
+        hold: None,
+        remote: None,
+    })
 }
 
 impl Running {
@@ -83,11 +93,17 @@ impl Running {
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
         let (console, settings, project, mode) =
             (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
-        let launcher = move || match launch(&console, &settings, &project, mode) {
-            Ok(launch) => Ok(Launch { hold: hold.clone(), ..launch }),
-            Err(error) => Err(RunnerError::Unavailable(error.to_string())),
+        let launcher = move |site: &Site| {
+            let here = launch(&console, &settings, &project, mode)
+                .map_err(|error| RunnerError::Unavailable(error.to_string()))?;
+            let here = Launch { hold: hold.clone(), ..here };
+            let Some(executor) = &site.executor else { return Ok(here) };
+            here.moved_to(executor, &|progress| console.note(progress)).map_err(|error| {
+                RunnerError::Unavailable(format!("the executor {}: {error}", executor.name))
+            })
         };
-        Session::new(stop.clone(), limits, Box::new(launcher), view::reader(Style::Silent))
+        let hosts = Hosts::new(&opened.dir, opened.settings(), limits);
+        Session::new(stop.clone(), limits, hosts, Box::new(launcher), view::reader(Style::Silent))
     }
 }
 

@@ -5,7 +5,9 @@ mod compile;
 mod console;
 mod drift;
 mod error;
+mod examine;
 mod execute;
+mod executor;
 mod launch;
 mod options;
 mod prepare;
@@ -112,7 +114,7 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::Run(arguments) => run::run(arguments, console).await,
         Command::Outputs(arguments) => outputs::run(arguments, console),
         Command::Inventory(arguments) => inventory::run(arguments, console),
-        Command::Ssh(arguments) => ssh::run(arguments, console),
+        Command::Ssh(arguments) => ssh::run(arguments, console).await,
         Command::Logs(arguments) => logs::run(arguments, console),
         Command::History(arguments) => history::run(arguments, console),
         Command::List => list::run(console),

@@ -42,6 +42,9 @@ pub struct Definition {
     /// A sensitive input, read afresh on each run
     #[arg(long, value_name = "K=env:VAR|K=file:PATH", value_parser = secret)]
     pub secret: Vec<(String, SecretSource)>,
+    /// Existing hosts, in any form that Ansible reads. A Compute takes the host or group of its name
+    #[arg(long, value_name = "PATH", value_parser = inventory)]
+    inventory: Vec<String>,
     /// Put before the name of all that the cluster creates. It cannot change later
     #[arg(long, value_name = "PREFIX")]
     name_prefix: Option<String>,
@@ -69,9 +72,17 @@ pub struct Access {
     /// The private key for hosts
     #[arg(long, value_name = "FILE", value_parser = existing_path())]
     ssh_key: Option<PathBuf>,
-    /// Reach hosts through this one
+    /// Reach hosts through this one; `none` to stop
     #[arg(long, value_name = "[USER@]HOST[:PORT]", value_parser = checked(ssh::is_jump, "`[user@]host[:port]`"))]
     jump: Option<String>,
+    /// The password for logging in to hosts, read afresh on each run
+    #[arg(long, value_name = "env:VAR|file:PATH", value_parser = secret_source)]
+    ssh_password: Option<SecretSource>,
+    /// The password for `become`, read afresh on each run
+    #[arg(long, value_name = "env:VAR|file:PATH", value_parser = secret_source)]
+    become_password: Option<SecretSource>,
+    #[command(flatten)]
+    pub executor: super::executor::Choice,
     /// As in Ansible
     #[arg(long, value_name = "FILE", value_parser = existing_path())]
     vault_password_file: Vec<PathBuf>,
@@ -170,6 +181,7 @@ impl Definition {
         }
         replace_if_given(&mut settings.inputs_from, &self.input_from);
         replace_if_given(&mut settings.input_files, &self.inputs);
+        replace_if_given(&mut settings.inventories, &self.inventory);
         replace_if_given(&mut settings.ssh_from, &self.ssh_from);
         for (name, text) in &self.input {
             settings.secrets.remove(name);
@@ -192,7 +204,10 @@ impl Access {
         settings.cloud = self.cloud.clone().or(settings.cloud.take());
         settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take());
         settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take());
-        settings.jump = self.jump.clone().or(settings.jump.take());
+        settings.jump = self.jump.clone().or(settings.jump.take()).filter(|jump| jump != "none");
+        settings.ssh_password = self.ssh_password.clone().or(settings.ssh_password.take());
+        settings.become_password = self.become_password.clone().or(settings.become_password.take());
+        self.executor.apply(&mut settings.executor);
         let files = self
             .vault_password_file
             .iter()
@@ -237,10 +252,22 @@ fn pair(text: &str) -> Parsed<(String, String)> {
 
 fn secret(text: &str) -> Parsed<(String, SecretSource)> {
     let (name, source) = pair(text)?;
-    match source.split_once(':') {
-        Some(("env", variable)) => Ok((name, SecretSource::Env(variable.into()))),
-        Some(("file", path)) => Ok((name, SecretSource::File(absolute(path.into())?))),
-        _ => Err("expected `NAME=env:VARIABLE` or `NAME=file:PATH`".into()),
+    Ok((name, secret_source(&source)?))
+}
+
+fn secret_source(text: &str) -> Parsed<SecretSource> {
+    match text.split_once(':') {
+        Some(("env", variable)) => Ok(SecretSource::Env(variable.into())),
+        Some(("file", path)) => Ok(SecretSource::File(absolute(path.into())?)),
+        _ => Err("expected the source `env:VARIABLE` or `file:PATH`".into()),
+    }
+}
+
+/// As in Ansible, text with a comma is a list of hosts.
+fn inventory(text: &str) -> Parsed<String> {
+    match absolute(text.into()) {
+        Err(_) if text.contains(',') => Ok(text.into()),
+        path => Ok(path?.display().to_string()),
     }
 }
 

@@ -88,7 +88,7 @@ impl Compiled {
         trusts_state: bool,
     ) -> Result<(Listings, bool)> {
         survey::catalog(&mut self.opened)?;
-        let public_key = self.public_key()?;
+        let public_key = self.public_key().await?;
         let remembered = trusts_state.then(|| survey::remembered(&self.opened)).flatten();
         let was_asked = remembered.is_none();
         let listings = match remembered {
@@ -101,16 +101,24 @@ impl Compiled {
         let context = Context { state: &self.opened.state, listings: &listings, public_key };
         let mut diagnostics = Diagnostics::default();
         self.opened.provider()?.place(&self.topology, &mut self.wanted, &context, &mut diagnostics);
+        let inquiries =
+            self.opened.provider()?.inquiries(&self.topology, &mut self.wanted, &mut diagnostics);
         console.accept(diagnostics)?;
+        self.examine(console, &inquiries, &listings).await?;
         Ok((listings, was_asked))
     }
 
-    fn public_key(&self) -> Result<Value> {
+    async fn public_key(&self) -> Result<Value> {
         let Opened { dir, lock, .. } = &self.opened;
         if !self.opened.provider()?.makes_servers() {
             return Ok(Value::Null);
         }
         let settings = self.opened.settings();
+        if settings.public_key_path.is_none()
+            && let Some(key) = super::executor::public_key(&self.session).await?
+        {
+            return Ok(key.into());
+        }
         let private =
             settings.ssh_key.iter().cloned().chain([dir.ssh_key()]).chain(ssh::usual_keys());
         let mut usual = private.map(|key| ssh::public_half(&key)).filter(|key| key.exists());

@@ -1,5 +1,6 @@
 //! `ssh`: a shell on one of a cluster's hosts.
 
+use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -8,7 +9,7 @@ use super::options::{Access, Named};
 use super::{Console, Error, Result};
 use crate::address::Selector;
 use crate::ansible::Reach;
-use crate::apply::Hosts;
+use crate::apply::{Hosts, Limits};
 
 #[derive(clap::Args)]
 #[command(
@@ -26,29 +27,37 @@ pub struct Arguments {
     access: Access,
 }
 
-pub fn run(arguments: Arguments, console: &Console) -> Result {
+pub async fn run(arguments: Arguments, console: &Console) -> Result {
     let mut opened = Opened::live(console, &arguments.named.cluster_name, Intent::Read)?;
     arguments.access.apply(&mut opened.state.cluster.settings);
     let instance = &select(&opened.state.deployment, &arguments.node)?[0];
-    let reach = Hosts::new(&opened.dir, opened.settings()).reach(opened.world(), instance, None);
-    let mut command = match reach.map_err(|error| Error::Failed(error.to_string()))? {
+    let wants_terminal = arguments.command.is_empty() && std::io::stdin().is_terminal();
+    let hosts = Hosts::new(&opened.dir, opened.settings(), Limits::default());
+    let failed = |error: std::io::Error| Error::Failed(error.to_string());
+    let words: Vec<String> = match hosts.reach(opened.world(), instance, None).map_err(failed)? {
         None => {
             return Err(Error::Usage(format!("`{instance}` is on no host that has an address")));
         }
-        Some(Reach::Ssh { login, config }) => {
-            let mut ssh = Command::new("ssh");
-            ssh.arg("-F").arg(config).arg("--").arg(login.address).args(&arguments.command);
-            ssh
+        Some(Reach::Ssh(route)) => {
+            let destination = vec!["--".into(), route.login.address.clone()];
+            [vec!["ssh".into()], route.arguments(), destination, arguments.command].concat()
         }
         // As `ssh` would, the shell gets the words as one line.
         Some(Reach::Local(_)) => {
-            let mut shell = Command::new(std::env::var_os("SHELL").unwrap_or_else(|| "sh".into()));
-            if !arguments.command.is_empty() {
-                shell.arg("-c").arg(arguments.command.join(" "));
-            }
-            shell
+            let line = (!arguments.command.is_empty()).then(|| arguments.command.join(" "));
+            let start = ["sh", "-c", r#"exec "${SHELL:-sh}" "$@""#, "sh"].map(String::from);
+            start.into_iter().chain(line.into_iter().flat_map(|line| ["-c".into(), line])).collect()
         }
     };
-    let error = command.exec();
-    Err(Error::Failed(format!("cannot run `{}`: {error}", command.get_program().display())))
+    if opened.settings().executor.is_none() {
+        let error = Command::new(&words[0]).args(&words[1..]).exec();
+        return Err(Error::Failed(format!("cannot run `{}`: {error}", words[0])));
+    }
+    // The executor has the key, so the shell is opened from there.
+    hosts.share_configs().await.map_err(failed)?;
+    let executor = hosts.site().map_err(failed)?.executor.as_ref().expect("the cluster has one");
+    let terminal: &[_] = if wants_terminal { &["-t"] } else { &[] };
+    let status = executor.command(terminal, &words).status().map_err(failed)?;
+    drop(hosts);
+    std::process::exit(status.code().unwrap_or(255))
 }

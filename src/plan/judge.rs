@@ -7,7 +7,7 @@ use super::change::different_keys;
 use super::{Graph, Reason, Request, Viewpoint, World};
 use crate::address::{InstanceAddr, Selector};
 use crate::artifact::Digest;
-use crate::resource::{Node, Operation, Rerun, Resource, Stage};
+use crate::resource::{Entry, Node, Operation, Rerun, Resource, Stage};
 use crate::state::{Fingerprint, OperationRecord, Phase, Progress, Write};
 use crate::value::{EvalError, Map, Value};
 
@@ -102,6 +102,7 @@ impl Judge<'_> {
         let view =
             Viewpoint { peer: peer.as_ref(), sees: &earlier, ..self.world.view(Some(instance)) };
         let place = self.world.place(operation, instance);
+        let entry = place.as_ref().and_then(|place| Some(&self.world.machine(place)?.entry));
         let artifacts = operation.artifacts.iter().map(|artifact| &artifact.digest);
         let staged = operation.staged.iter().map(|file| match &file.deploy_path {
             Some(path) => Digest::of([file.digest.as_str(), path].concat()),
@@ -115,16 +116,22 @@ impl Judge<'_> {
                 .map(|(name, to)| format!("{name}: {}", to.name))
                 .collect(),
             artifacts: artifacts.cloned().chain(staged).collect(),
-            variables: self.variables(place.as_ref()),
+            variables: self.variables(place.as_ref(), entry),
+            inventory: entry.map(Entry::settings).unwrap_or_default(),
             members: self.members(operation, instance),
             machine: place.map(|place| self.world.identity(&place)).unwrap_or_default(),
             escalation: operation.escalation.clone(),
         }
     }
 
-    fn variables(&self, place: Option<&InstanceAddr>) -> BTreeMap<PathBuf, Digest> {
+    fn variables(
+        &self,
+        place: Option<&InstanceAddr>,
+        entry: Option<&Entry>,
+    ) -> BTreeMap<PathBuf, Digest> {
         let applies = |owner: &str| match place {
             _ if owner == "all" => true,
+            _ if entry.is_some_and(|entry| entry.groups.iter().any(|group| group == owner)) => true,
             Some(place) => self.graph.is_in_group(&place.node, owner) || owner == place.host_name(),
             None => owner == "localhost",
         };
@@ -158,6 +165,7 @@ impl Judge<'_> {
     ) -> Vec<Reason> {
         let (old, new) = (&past.fingerprint, self.fingerprint(operation, instance));
         let mut reasons = Reason::between("input", &old.inputs, &new.inputs);
+        reasons.extend(Reason::between("variable", &old.inventory, &new.inventory));
         let project = &self.world.deployment.project;
         let file = |path: &Path| {
             Reason::Fact(format!("file `{}` changed", project.relative(path).display()))

@@ -53,7 +53,9 @@ pub fn check(node: &topology::Node, diagnostics: &mut Diagnostics) {
 pub fn place(node: &topology::Node, lowered: &mut Node, context: &Context) {
     let read =
         |name: &str| Expr::Attribute(AttributeRef { node: node.name.clone(), name: name.into() });
-    for machine in lowered.instances.iter_mut().flat_map(|instance| &mut instance.machine) {
+    // An inventory has given its own hosts their addresses.
+    let unlisted = lowered.instances.iter_mut().filter(|instance| !instance.key.is_host());
+    for machine in unlisted.flat_map(|instance| &mut instance.machine) {
         machine.addresses = context.by_preference(ADDRESSES.map(|name| Some(read(name))));
     }
 }

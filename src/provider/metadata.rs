@@ -3,7 +3,7 @@
 use super::fields::{Reader, error};
 use crate::address::NodeName;
 use crate::diagnostic::Diagnostics;
-use crate::resource::{Become, Deletion, Rerun};
+use crate::resource::{Become, Deletion, Machine, Rerun};
 use crate::topology::{Node, Topology};
 
 /// Ignoring a misspelling of one of these could cost a server.
@@ -20,6 +20,10 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    pub fn machine(&self) -> Machine {
+        Machine { user: self.ssh_user.clone(), port: self.ssh_port, ..Machine::default() }
+    }
+
     pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Self {
         for (key, field) in
             node.metadata.iter().filter(|(key, _)| !GUARDED_KEYS.contains(&key.as_str()))

@@ -1,6 +1,7 @@
 //! From a topology to a deployment. Only the step from a Compute to a cloud's resources is Rust;
 //! what each kind of resource takes to create, find and delete is data.
 
+mod facts;
 mod fields;
 mod hosts;
 mod kubernetes;
@@ -8,7 +9,9 @@ mod metadata;
 mod nodes;
 mod openstack;
 mod operations;
+mod plays;
 mod procedure;
+mod roster;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,6 +19,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+pub use facts::Inquiry;
 pub use metadata::renames;
 pub use nodes::lower;
 pub use procedure::procedure;
@@ -151,6 +155,8 @@ impl Provider {
         if self == Self::OpenStack {
             openstack::check_names(topology, deployment, diagnostics);
         }
+        roster::prefer_private_behind_jumps(deployment);
+        plays::check(deployment, diagnostics);
     }
 
     /// The objects that go with the one that `id` names, as the resources of an instance.

@@ -9,7 +9,7 @@ use super::{Provider, kubernetes};
 use crate::address::InstanceKey;
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node};
+use crate::resource::{Attribute, Deployment, Exprs, Instance, Node, Roster};
 use crate::topology::{self, Topology};
 
 const MOST_INSTANCES: u32 = 10_000;
@@ -38,6 +38,7 @@ pub fn lower(
     topology: &Topology,
     provider: Provider,
     stored: &Deployment,
+    roster: &Roster,
     finder: &mut Finder,
     diagnostics: &mut Diagnostics,
 ) -> Deployment {
@@ -101,6 +102,7 @@ pub fn lower(
             );
         }
     }
+    super::roster::enrol(topology, provider, roster, &mut deployment, diagnostics);
     deployment.rebase();
     let has_address = |node: &topology::Node| provider.gives_address(node);
     Lowering::new(topology, finder, &escalations, &has_address, diagnostics).fill(&mut deployment);
@@ -114,8 +116,7 @@ fn instances(
     diagnostics: &mut Diagnostics,
 ) -> Vec<Instance> {
     let count = instance_count(node, is_base, diagnostics);
-    let machine =
-        Machine { user: metadata.ssh_user.clone(), port: metadata.ssh_port, ..Machine::default() };
+    let machine = metadata.machine();
     let instance = |number| Instance {
         key: InstanceKey::Number(number),
         attributes: Exprs::new(),

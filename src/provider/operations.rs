@@ -175,7 +175,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
         asker: &NodeName,
     ) -> Option<NodeName> {
         let base = &self.topology.nodes[&deployment.nodes[node].base];
-        let is_unborn = *asker == base.name && !(self.has_address)(base);
+        let is_listed = deployment.keys(&base.name).any(|key| key.is_host());
+        let is_unborn = *asker == base.name && !(self.has_address)(base) && !is_listed;
         (is_compute(base) && !is_unborn).then(|| base.name.clone())
     }
 

@@ -2,6 +2,7 @@
 //!
 //! State keeps the last one, so these types are part of the state format.
 
+mod inventory;
 mod kind;
 mod operation;
 mod procedure;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use inventory::{Claimant, Entry, Listed, Roster, as_written, jinja};
 pub use kind::{Call, Claim, Kind, Listing, Listings, Object, Readiness, at};
 pub use operation::{Become, Link, Operation, OperationId, Stage};
 pub use procedure::{Activity, Guard, Procedure, ProcedureStep};
@@ -85,6 +87,14 @@ pub struct Machine {
     pub server: Option<ResourceAddr>,
     pub user: Option<String>,
     pub port: Option<u16>,
+    /// The Compute through whose first instance it is reached.
+    #[serde(default)]
+    pub jump: Option<NodeName>,
+    #[serde(default)]
+    pub entry: Entry,
+    /// What its facts last said of the attributes that the template reads or demands.
+    #[serde(default)]
+    pub facts: Map,
 }
 
 /// Something in a cloud.
@@ -227,6 +237,13 @@ impl Deployment {
 
     /// Calls `visit` on each expression.
     pub fn exprs_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        self.values_mut(visit);
+        let instances = self.nodes.values_mut().flat_map(|node| &mut node.instances);
+        instances.flat_map(|it| &mut it.machine).flat_map(|it| &mut it.addresses).for_each(visit);
+    }
+
+    /// Calls `visit` on each expression but the addresses at which machines are reached.
+    pub fn values_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
         self.outputs.values_mut().for_each(&mut *visit);
         for node in self.nodes.values_mut() {
             let given = node.attributes.values_mut().flat_map(|attribute| &mut attribute.given);
@@ -235,8 +252,7 @@ impl Deployment {
             let properties = node.resources.iter_mut().flat_map(|r| r.properties.values_mut());
             given.chain(inputs).chain(properties).for_each(&mut *visit);
             for instance in &mut node.instances {
-                let addresses = instance.machine.iter_mut().flat_map(|m| &mut m.addresses);
-                instance.attributes.values_mut().chain(addresses).for_each(&mut *visit);
+                instance.attributes.values_mut().for_each(&mut *visit);
             }
         }
     }

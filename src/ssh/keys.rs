@@ -16,10 +16,13 @@ pub enum KeyError {
     Generation(String),
 }
 
-/// The user's private keys under their default names. Python Clouni's default comes first.
+/// Python Clouni's default comes first.
+pub const USUAL_KEY_NAMES: [&str; 3] = ["id_rsa", "id_ed25519", "id_ecdsa"];
+
+/// The user's private keys under their default names.
 pub fn usual_keys() -> Vec<PathBuf> {
     let Some(folder) = super::user_ssh_dir() else { return Vec::new() };
-    let keys = ["id_rsa", "id_ed25519", "id_ecdsa"].map(|name| folder.join(name));
+    let keys = USUAL_KEY_NAMES.map(|name| folder.join(name));
     keys.into_iter().filter(|key| key.exists()).collect()
 }
 

@@ -1,34 +1,68 @@
 //! Reaching hosts with the system's `ssh`, under the user's own configuration and the cluster's.
 
+mod config;
 mod connect;
+mod executor;
+mod gateway;
 mod keys;
+mod site;
 
-use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::PathBuf;
 
-pub use connect::{Cause, Patience, Unreachable, connect};
-pub use keys::{KeyError, generate_key, public_half, read_public_key, usual_keys};
+pub use config::{Access, Route};
+pub use connect::{Cause, Patience, Unreachable};
+pub use executor::{Executor, wait_for};
+pub use keys::{KeyError, USUAL_KEY_NAMES, generate_key, public_half, read_public_key, usual_keys};
+pub use site::{Site, private_scratch};
 
 /// The address that stands for this machine, reached without SSH.
 pub const LOCAL: &str = "localhost";
 
 /// Who logs in where.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Login {
     pub address: String,
     pub user: Option<String>,
+    /// For where the user's own configuration names nobody either.
+    pub fallback_user: Option<String>,
     pub port: Option<u16>,
     /// The id of a server that the cluster made. Its host key is filed under that, as addresses
     /// pass from one server to the next.
     pub server: Option<String>,
+    pub key: Option<PathBuf>,
+    /// Further arguments of `ssh`, from an inventory.
+    pub options: Vec<String>,
 }
 
-/// What holds for all of a cluster's hosts.
-#[derive(Clone, Debug, Default)]
-pub struct Access {
-    pub known_hosts: PathBuf,
-    pub keys: Vec<PathBuf>,
-    pub jump: Option<String>,
+impl Login {
+    /// From `[user@]host[:port]`. An IPv6 address needs brackets only before a port.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (user, place) = text.rsplit_once('@').map_or((None, text), |(u, rest)| (Some(u), rest));
+        let (address, port) = match place.rsplit_once(':') {
+            Some((host, port)) if host.ends_with(']') || !host.contains(':') => {
+                (host, Some(port.parse().ok().filter(|&port| port > 0)?))
+            }
+            _ => (place, None),
+        };
+        let address =
+            address.strip_prefix('[').and_then(|a| a.strip_suffix(']')).unwrap_or(address);
+        let login =
+            Self { address: address.into(), user: user.map(Into::into), port, ..Self::default() };
+        (is_address(address) && user.is_none_or(is_user_name)).then_some(login)
+    }
+}
+
+/// The form that [`Login::parse`] reads.
+impl fmt::Display for Login {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.user.iter().try_for_each(|user| write!(f, "{user}@"))?;
+        match self.port {
+            Some(port) if self.address.contains(':') => write!(f, "[{}]:{port}", self.address),
+            Some(port) => write!(f, "{}:{port}", self.address),
+            None => f.write_str(&self.address),
+        }
+    }
 }
 
 /// Nothing that `ssh` or a shell would take for an option or expand.
@@ -42,7 +76,7 @@ pub fn is_user_name(text: &str) -> bool {
 
 /// `[user@]host[:port]`, or several with commas between them.
 pub fn is_jump(text: &str) -> bool {
-    text.split(',').all(|hop| is_word(hop, ".-_:@[]"))
+    text.split(',').all(|hop| Login::parse(hop).is_some())
 }
 
 fn is_word(text: &str, punctuation: &str) -> bool {
@@ -51,48 +85,27 @@ fn is_word(text: &str, punctuation: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
+/// The words as one line for a shell.
+pub fn shell_line<S: AsRef<str>>(words: &[S]) -> String {
+    shlex::try_join(words.iter().map(AsRef::as_ref)).expect("an argument holds no NUL")
+}
+
 fn user_ssh_dir() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".ssh"))
 }
 
-impl Login {
-    /// An `ssh_config` for this login. The user's own fills in whatever it leaves open.
-    pub fn config(&self, access: &Access) -> String {
-        // `ssh` hands the file on to a jump host, for which the first block must not hold.
-        let mut config = format!("Host {}\n", self.address);
-        let mut set = |keyword: &str, value: Option<String>| {
-            if let Some(value) = value {
-                writeln!(config, "{keyword} {value}").expect("writing to a string");
-            }
-        };
-        set("    User", self.user.clone());
-        set("    Port", self.port.map(|port| port.to_string()));
-        set("    HostKeyAlias", self.server.clone().filter(|id| is_address(id)));
-        set("    ProxyJump", access.jump.clone());
-        set("Host", Some("*".into()));
-        let users = user_ssh_dir();
-        let known_hosts = [access.known_hosts.clone()]
-            .into_iter()
-            .chain(users.iter().map(|d| d.join("known_hosts")));
-        set(
-            "    UserKnownHostsFile",
-            Some(known_hosts.map(|path| with_tokens(&path)).collect::<Vec<_>>().join(" ")),
-        );
-        set("    StrictHostKeyChecking", Some("accept-new".into()));
-        set("    UpdateHostKeys", Some("no".into()));
-        set("    ServerAliveInterval", Some("15".into()));
-        access.keys.iter().for_each(|key| set("    IdentityFile", Some(with_tokens(key))));
-        set("Include", users.map(|dir| quoted(&dir.join("config"))));
-        set("Include", Some("/etc/ssh/ssh_config".into()));
-        config
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn logins_are_read_as_ssh_reads_a_jump_host() {
+        for text in ["host", "me@host:2222", "me@corp@host", "fd00::1", "me@[fd00::1]:22"] {
+            assert_eq!(Login::parse(text).unwrap().to_string(), text);
+        }
+        assert_eq!(Login::parse("[fd00::1]").unwrap().address, "fd00::1");
+        for text in ["", "host:", "host:0", "host:ssh", "-oProxyCommand", "a b", "@host"] {
+            assert_eq!(Login::parse(text), None, "{text}");
+        }
     }
-}
-
-fn quoted(path: &Path) -> String {
-    format!("\"{}\"", path.display().to_string().replace('\\', "\\\\").replace('"', "\\\""))
-}
-
-/// For the keywords in which `%` starts a token.
-fn with_tokens(path: &Path) -> String {
-    quoted(path).replace('%', "%%")
 }

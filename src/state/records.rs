@@ -195,6 +195,9 @@ pub struct Fingerprint {
     pub artifacts: Vec<Digest>,
     /// The files of `group_vars` and `host_vars` for its host.
     pub variables: BTreeMap<PathBuf, Digest>,
+    /// Its host's variables in the user's inventory.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub inventory: Map,
     /// The addresses of the hosts of each node that its node requires.
     pub members: Vec<Value>,
     pub machine: Value,

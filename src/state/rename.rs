@@ -44,6 +44,8 @@ impl State {
         self.deployment.exprs_mut(&mut |expr| rename.expr(expr));
         for (mut name, mut node) in take(&mut self.deployment.nodes) {
             let machines = node.instances.iter_mut().flat_map(|instance| &mut instance.machine);
+            machines.flat_map(|machine| &mut machine.jump).for_each(|jump| rename.name(jump));
+            let machines = node.instances.iter_mut().flat_map(|instance| &mut instance.machine);
             let servers = machines.flat_map(|machine| &mut machine.server);
             let resources =
                 node.resources.iter_mut().flat_map(|r| r.after.iter_mut().chain([&mut r.address]));

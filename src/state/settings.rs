@@ -30,6 +30,12 @@ pub struct Settings {
     pub ssh_key: Option<PathBuf>,
     pub ssh_from: Vec<String>,
     pub jump: Option<String>,
+    pub ssh_password: Option<SecretSource>,
+    pub become_password: Option<SecretSource>,
+    /// Paths, or lists of hosts.
+    pub inventories: Vec<String>,
+    /// `[user@]host[:port]`.
+    pub executor: Option<String>,
     pub public_key_path: Option<PathBuf>,
     pub prefers_private_address: bool,
 }
@@ -47,4 +53,24 @@ impl Settings {
 pub enum SecretSource {
     Env(String),
     File(PathBuf),
+}
+
+impl SecretSource {
+    /// `what` names the secret in an error.
+    pub fn read(&self, what: &str) -> std::io::Result<String> {
+        let unreadable = |place: &dyn std::fmt::Display, cause: &dyn std::fmt::Display| {
+            std::io::Error::other(format!("cannot read {what} from `{place}`: {cause}"))
+        };
+        match self {
+            Self::Env(variable) => {
+                std::env::var(variable).map_err(|error| unreadable(&format!("${variable}"), &error))
+            }
+            Self::File(path) => {
+                let text = std::fs::read_to_string(path)
+                    .map_err(|error| unreadable(&path.display(), &error))?;
+                // An editor ends a one-line file with a line break that is no part of the password.
+                Ok(if text.lines().count() == 1 { text.lines().collect() } else { text })
+            }
+        }
+    }
 }

@@ -41,20 +41,14 @@ pub enum Value {
     List(Vec<Value>),
 }
 
+/// How the names of secrets end, in lower case and without punctuation.
+pub const SECRET_ENDINGS: [&str; 8] =
+    ["password", "passwd", "passphrase", "secret", "token", "privatekey", "secretkey", "apikey"];
+
 /// Whether a name, such as `db_password`, says that its value is a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 8] = [
-        "password",
-        "passwd",
-        "passphrase",
-        "secret",
-        "token",
-        "privatekey",
-        "secretkey",
-        "apikey",
-    ];
     let letters = name.to_lowercase().replace(['_', '-', '.'], "");
-    ENDINGS.iter().any(|ending| letters.ends_with(ending))
+    SECRET_ENDINGS.iter().any(|ending| letters.ends_with(ending))
 }
 
 impl Value {

@@ -16,7 +16,7 @@ from ansible.playbook.base import Base
 from ansible.plugins import action
 from ansible.plugins.strategy import StrategyBase
 
-from . import channel, used_files
+from . import channel, facts, used_files
 from .patching import Wrapper, around
 from .report import Report
 from .targets import Targets
@@ -38,6 +38,8 @@ def install() -> None:
         _follow_plays(targets)
         _use_work_folder(os.path.join(playbook._basedir, "work"))
         _silence_discovery()
+        if folder := os.environ.get("CLOUNI_FACTS"):
+            facts.share(folder)
         if supervisor:
             # Ansible cannot remove these if it is killed.
             sockets = vars(multiprocessing.current_process())["_config"].get("tempdir")
