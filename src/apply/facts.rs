@@ -24,9 +24,11 @@ pub async fn gather_facts(
 ) -> std::io::Result<BTreeMap<InstanceAddr, Result<Json, String>>> {
     session.runner().map_err(std::io::Error::other)?;
     let connect = async |machine| match session.hosts.reach(world, machine, None) {
-        Ok(Some(Reach::Ssh(route))) => {
-            session.hosts.open(&route, session.limits.patience(false)).await.map(|()| Some(route))
-        }
+        Ok(Some(Reach::Ssh(route))) => session
+            .hosts
+            .open(&route, session.limits.patience(false), &|| ())
+            .await
+            .map(|()| Some(route)),
         Ok(Some(Reach::Local(_))) => Ok(None),
         Ok(None) => Err("it has no address".into()),
         Err(error) => Err(error.to_string()),

@@ -186,8 +186,13 @@ impl Hosts {
         })
     }
 
-    /// Connects through each hop, unless the connection is still open.
-    pub async fn open(&self, route: &Route, patience: Patience) -> Result<(), String> {
+    /// Connects through each hop, unless the connection is still open. Calls `on_wait` if it is not.
+    pub async fn open(
+        &self,
+        route: &Route,
+        patience: Patience,
+        on_wait: &dyn Fn(),
+    ) -> Result<(), String> {
         let line = self.lines.borrow_mut().entry(route.name.clone()).or_default().clone();
         let mut line = line.lock().await;
         let site = self.site().map_err(|error| error.to_string())?;
@@ -198,6 +203,7 @@ impl Hosts {
             Line::Opened => Patience { is_booting: false, ..self.limits.patience(true) },
             Line::Untried => patience,
         };
+        on_wait();
         let connected = self.connect(site, route, patience).await;
         *line = connected.clone().map_or_else(Line::Failed, |()| Line::Opened);
         connected
@@ -208,17 +214,13 @@ impl Hosts {
             // Only a server that the cluster made can be booting along with the host behind it.
             let own =
                 if jump.login.server.is_some() { patience } else { self.limits.patience(false) };
-            Box::pin(self.open(jump, own)).await.map_err(|why| format!("its jump host: {why}"))?;
+            Box::pin(self.open(jump, own, &|| ()))
+                .await
+                .map_err(|why| format!("its jump host: {why}"))?;
         }
         self.share_configs().await.map_err(|error| error.to_string())?;
         site.connect(route, patience).await.map_err(|error| error.to_string())?;
         self.keep_host_keys().await.map_err(|error| error.to_string())
-    }
-
-    pub(super) fn is_tried(&self, route: &Route) -> bool {
-        let lines = self.lines.borrow();
-        let line = lines.get(&route.name).and_then(|line| line.try_lock().ok());
-        line.is_some_and(|line| !matches!(*line, Line::Untried))
     }
 
     /// Gives the executor the configuration of each route made so far.

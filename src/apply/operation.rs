@@ -208,11 +208,10 @@ impl<P: Purpose> Round<'_, P> {
 
     async fn connect(&mut self, members: Vec<Member>) -> Vec<Member> {
         let hosts = &self.pass.session.hosts;
-        if members.iter().flat_map(|member| &member.ssh).any(|route| !hosts.is_tried(route)) {
-            self.step.progress("waiting for SSH");
-        }
+        let once = std::sync::Once::new();
+        let on_wait = || once.call_once(|| self.step.progress("waiting for SSH"));
         let open = async |member: &Member| match &member.ssh {
-            Some(route) => hosts.open(route, self.patience(member)).await,
+            Some(route) => hosts.open(route, self.patience(member), &on_wait).await,
             None => Ok(()),
         };
         let opened = join_all(members.iter().map(&open)).await;

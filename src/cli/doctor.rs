@@ -127,7 +127,7 @@ async fn host(session: &Session, opened: &Opened, machine: &InstanceAddr) -> Res
         Some(Reach::Local(_)) => Ok("this machine".into()),
         Some(Reach::Ssh(route)) => {
             let patience = Patience { wait: Duration::ZERO, is_booting: false };
-            session.hosts.open(&route, patience).await.map_err(|e| failed(&e))?;
+            session.hosts.open(&route, patience, &|| ()).await.map_err(|e| failed(&e))?;
             Ok(route.login.address)
         }
     }

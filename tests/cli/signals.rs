@@ -117,9 +117,13 @@ fn the_shipped_crontab_line_redeploys_in_silence() {
     project.nodes("app: {type: Noted, metadata: {rerun: always}}");
     project.run("deploy -t template.yaml -c demo");
     project.journal();
-    let crontab = std::fs::read_to_string(crate::support::repository("examples/nightly/crontab")).unwrap();
+    let crontab =
+        std::fs::read_to_string(crate::support::repository("examples/nightly/crontab")).unwrap();
     let command = crontab.lines().last().unwrap().splitn(6, ' ').last().unwrap();
-    let ran = project.shell(&format!("mkdir ~/.local/bin; ln -s '{}' ~/.local/bin; cd; {command}", env!("CARGO_BIN_EXE_clouni")));
+    let ran = project.shell(&format!(
+        "mkdir ~/.local/bin; ln -s '{}' ~/.local/bin; cd; {command}",
+        env!("CARGO_BIN_EXE_clouni")
+    ));
     assert_eq!([ran.stdout, ran.stderr], ["", ""]);
     assert_eq!(project.journal(), ["app configure", "app stop", "app start"]);
 }

@@ -1,5 +1,6 @@
 //! A project in a folder of its own, and running clouni on it as a user would.
 
+pub mod host;
 pub mod lab;
 
 use std::fs;

@@ -1,0 +1,4 @@
+- name: Remove the banner
+  ansible.builtin.file:
+    path: "{{ banner_path }}"
+    state: absent

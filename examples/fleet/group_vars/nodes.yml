@@ -1,0 +1,1 @@
+banner_path: /etc/motd.clouni
