@@ -29,7 +29,7 @@ BOOTSTRAP = "import sys;i=sys.stdin.buffer;exec(i.read(int(i.readline())))"
 LOCAL_ROUTE = "local"
 _AGENT_MODULES = (
     *("processes", "wire", "streams", "surroundings"),
-    *("library", "openstack", "call", "root"),
+    *("library", "amazon", "openstack", "call", "root"),
 )
 # A host without Python may get one from the very next task.
 _RETRY_AFTER = 5.0
@@ -45,13 +45,13 @@ class Target(NamedTuple):
     route: str  # The host, login and become user.
     host: str | None
     interpreter: str | None  # None if any will do.
-    openstack: bool
+    sdk: str  # The cloud whose SDK it keeps loaded, if any.
     command: list[str]
 
 
-def local_target(interpreter: str, openstack: bool) -> Target:
+def local_target(interpreter: str, sdk: str) -> Target:
     command = ["/bin/sh", "-c", shlex.join(["exec", interpreter, "-c", BOOTSTRAP])]
-    return Target(LOCAL_ROUTE, None, interpreter, openstack, command)
+    return Target(LOCAL_ROUTE, None, interpreter, sdk, command)
 
 
 class Handle(NamedTuple):
@@ -153,7 +153,7 @@ class _Agent:
 
     def serves(self, target: Target) -> bool:
         return (
-            (self.target.route, self.target.openstack) == (target.route, target.openstack)
+            (self.target.route, self.target.sdk) == (target.route, target.sdk)
             and target.interpreter in (self.target.interpreter, self.executable, self._any())
             and time.monotonic() < self.usable_until
         )
@@ -238,8 +238,8 @@ class _Agent:
     def _started(self, hello: wire.Header) -> None:
         self.executable = hello["executable"]
         self._takes_bytecode = hello["bytecode"] == importlib.util.MAGIC_NUMBER.hex()
-        if self.target.openstack:
-            self._send({"type": "openstack"})
+        if self.target.sdk:
+            self._send({"type": self.target.sdk})
         self._send_payload(self._first_payload)
         for call in self._calls.values():
             self._open(call)
@@ -276,8 +276,8 @@ class _Broker:
         self._agents: list[_Agent] = []
 
     def serve(self, listener: socket.socket, alive: int, preload: list[str]) -> None:
-        for openstack in {False, "openstack" in preload}:
-            self._agents.append(_Agent(self, local_target(sys.executable, openstack)))
+        for sdk in {"", *preload}:
+            self._agents.append(_Agent(self, local_target(sys.executable, sdk)))
         numbers = itertools.count()
         while alive not in (readable := self.loop.turn(listener.fileno(), alive)):
             if readable:

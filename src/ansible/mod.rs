@@ -3,6 +3,7 @@
 mod document;
 mod folder;
 mod inventory;
+mod needs;
 mod playbook;
 mod remote;
 mod report;
@@ -12,6 +13,7 @@ mod search;
 
 pub use folder::{Folder, Sources};
 pub use inventory::{Host, Inventory, Reach, SavedInventory};
+pub use needs::check_needs;
 pub use playbook::{Playbook, Target};
 pub use report::{HostReport, Report};
 pub use roster::{may_set_connections, read_roster};

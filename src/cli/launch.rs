@@ -12,7 +12,7 @@ use crate::provider::Provider;
 use crate::runtime::{self, Runtime};
 use crate::ssh::Site;
 use crate::state::Settings;
-use crate::view::{self, Style};
+use crate::view;
 
 pub fn assets() -> Result<Assets> {
     let folder = runtime::data_dir()?;
@@ -37,8 +37,23 @@ pub fn launch(
     }
     let variable = provider.and_then(Provider::cloud_variable).map(String::from);
     environment.extend(variable.zip(settings.cloud.clone()));
+    // The AWS modules refuse a profile together with keys, and `--cloud` has chosen the profile.
+    let is_ambient =
+        settings.cloud.is_none() || settings.cloud == std::env::var("AWS_PROFILE").ok();
+    if provider == Some(Provider::Amazon) && !is_ambient {
+        let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+        environment.extend(keys.map(|name| (name.into(), String::new())));
+    }
     // Ansible runs in other folders than the caller's.
-    for name in ["ANSIBLE_CONFIG", "OS_CLIENT_CONFIG_FILE", "OS_CACERT", "K8S_AUTH_KUBECONFIG"] {
+    for name in [
+        "ANSIBLE_CONFIG",
+        "OS_CLIENT_CONFIG_FILE",
+        "OS_CACERT",
+        "AWS_CONFIG_FILE",
+        "AWS_SHARED_CREDENTIALS_FILE",
+        "AWS_CA_BUNDLE",
+        "K8S_AUTH_KUBECONFIG",
+    ] {
         let relative = std::env::var(name).ok().filter(|path| Path::new(path).is_relative());
         let absolute = relative.and_then(|path| Path::new(&path).canonicalize().ok());
         environment.extend(absolute.map(|path| (name.into(), path.display().to_string())));
@@ -70,6 +85,11 @@ impl Running {
         Stop::with_timeout(self.timeout)
     }
 
+    /// How long to wait for the cluster's lock.
+    pub fn wait(&self) -> std::time::Duration {
+        self.timeout.map_or(self.lock_timeout, |timeout| timeout.min(self.lock_timeout))
+    }
+
     pub fn session(
         &self,
         console: &Console,
@@ -90,6 +110,7 @@ impl Running {
                 _ => Tolerance::None,
             },
         };
+        let view = view::reader(console.background_style());
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
         let (console, settings, project, mode) =
             (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
@@ -103,7 +124,7 @@ impl Running {
             })
         };
         let hosts = Hosts::new(&opened.dir, opened.settings(), limits);
-        Session::new(stop.clone(), limits, hosts, Box::new(launcher), view::reader(Style::Silent))
+        Session::new(stop.clone(), limits, hosts, Box::new(launcher), view)
     }
 }
 

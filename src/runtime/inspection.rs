@@ -12,6 +12,8 @@ pub struct Inspection {
     /// The `openstack.cloud` collection.
     pub openstack_cloud: Option<String>,
     pub openstacksdk: Option<String>,
+    pub amazon_aws: Option<String>,
+    pub boto3: Option<String>,
     pub kubernetes_core: Option<String>,
     pub kubernetes: Option<String>,
 }

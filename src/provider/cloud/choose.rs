@@ -6,7 +6,7 @@ use super::wish::{Os, Size};
 use crate::resource::Object;
 
 const MIB: u64 = 1 << 20;
-const GIB: u64 = 1 << 30;
+pub const GIB: u64 = 1 << 30;
 
 /// Each architecture with its other names.
 const ARCHITECTURES: [&[&str]; 5] = [
@@ -18,7 +18,10 @@ const ARCHITECTURES: [&[&str]; 5] = [
 ];
 
 /// The user that each distribution's cloud images make.
-const LOGINS: [(&str, &str); 13] = [
+const LOGINS: [(&str, &str); 16] = [
+    ("amazon", "ec2-user"),
+    ("al2023", "ec2-user"),
+    ("amzn2", "ec2-user"),
     ("ubuntu", "ubuntu"),
     ("debian", "debian"),
     ("cirros", "cirros"),
@@ -92,6 +95,7 @@ fn evidence(image: &Object, key: &str, wanted: &str) -> Evidence {
         ("version", _) => {
             judge(field("os_version"), &|s| s.starts_with(wanted) && has_word(s, wanted), named)
         }
+        (_, "amazon") if name.starts_with("al20") || name.starts_with("amzn") => Evidence::Name,
         // Clouni's templates give a release's name as `distribution`, and the distribution as `type`.
         _ if field("os_distro") == wanted => Evidence::Metadata,
         _ if LOGINS.iter().any(|(known, _)| *known == wanted) => {
@@ -101,17 +105,21 @@ fn evidence(image: &Object, key: &str, wanted: &str) -> Evidence {
     }
 }
 
+pub fn is_active(image: &Object) -> bool {
+    ["active", "available"].contains(&image.text("status"))
+}
+
 pub fn image_fits(image: &Object, os: &Os) -> bool {
     os.wanted.iter().all(|(key, wanted)| evidence(image, key, wanted) != Evidence::Against)
 }
 
 /// The images that could be booted, the best for `os` first, whether or not they fit it.
-pub fn ranked_images<'a>(images: &'a [Object], os: &Os) -> Vec<&'a Object> {
+pub fn ranked_images<'a>(images: impl IntoIterator<Item = &'a Object>, os: &Os) -> Vec<&'a Object> {
     // A snapshot inherits its image's metadata, and holds someone's data.
     let is_stock =
         |image: &&Object| !["snapshot", "backup"].contains(&image.text("properties.image_type"));
     let mut ranked: Vec<_> =
-        images.iter().filter(|image| image.text("status") == "active").filter(is_stock).collect();
+        images.into_iter().filter(|image| is_active(image)).filter(is_stock).collect();
     ranked.sort_by_cached_key(|&image| {
         let mut found: Vec<_> =
             os.wanted.iter().map(|(key, wanted)| evidence(image, key, wanted)).collect();
@@ -144,23 +152,33 @@ fn measures(flavor: &Object) -> [u64; 3] {
 pub fn flavor_fits(flavor: &Object, size: &Size, image: Option<&Object>) -> bool {
     let needs = |field| image.and_then(|image| image.at(field).as_u64()).unwrap_or(0);
     let [cpus, memory, disk] = measures(flavor);
-    cpus >= size.cpus
-        && memory >= size.memory.div_ceil(MIB).max(needs("min_ram"))
-        // A flavor with no disk is for booting from a volume.
-        && disk >= size.disk.div_ceil(GIB).max(needs("min_disk")).max(1)
+    // An instance type states no disk. A flavor whose disk is 0 is for booting from a volume.
+    let boots = !size.has_own_disk
+        || flavor.at("disk").is_null()
+        || disk >= size.gibibytes().unwrap_or(1).max(needs("min_disk"));
+    let runs = match (flavor.at("architectures").as_array(), image) {
+        (Some(all), Some(image)) => all.contains(image.at("architecture")),
+        _ => true,
+    };
+    cpus >= size.cpus && memory >= size.memory.div_ceil(MIB).max(needs("min_ram")) && boots && runs
 }
 
-/// The usable flavors, the smallest first.
-pub fn ranked_flavors(flavors: &[Object]) -> Vec<&Object> {
+/// The usable flavors, the smallest first. AWS's burstable ones cost least, and come before all.
+pub fn ranked_flavors<'a>(flavors: impl IntoIterator<Item = &'a Object>) -> Vec<&'a Object> {
     let mut ranked: Vec<_> =
-        flavors.iter().filter(|flavor| flavor.at("is_disabled") != true).collect();
-    ranked.sort_by_key(|flavor| (measures(flavor), flavor.id()));
+        flavors.into_iter().filter(|flavor| flavor.at("is_disabled") != true).collect();
+    ranked.sort_by_key(|flavor| {
+        (flavor.at("burstable_performance_supported") != true, measures(flavor), flavor.id())
+    });
     ranked
 }
 
 pub fn describe_flavor(flavor: &Object) -> String {
-    let [cpus, memory, disk] = measures(flavor);
-    format!("`{}` ({cpus} CPUs, {memory} MiB, {disk} GiB disk)", flavor.text("name"))
+    let [cpus, memory, _] = measures(flavor);
+    let disk = flavor.at("disk").as_u64().map(|disk| format!(", {disk} GiB disk"));
+    let architecture = flavor.at("architectures.0").as_str().map(|name| format!(", {name}"));
+    let more = disk.or(architecture).unwrap_or_default();
+    format!("`{}` ({cpus} CPUs, {memory} MiB{more})", flavor.text("name"))
 }
 
 #[cfg(test)]
@@ -236,7 +254,7 @@ mod tests {
             flavor("volume", 1, 256, 0),
         ];
         let choose = |memory, disk, image: Option<&Object>| {
-            let size = Size { span: span(), cpus: 1, memory, disk };
+            let size = Size { span: span(), cpus: 1, memory, disk, has_own_disk: true };
             ranked_flavors(&flavors)
                 .into_iter()
                 .find(|flavor| flavor_fits(flavor, &size, image))
