@@ -1,6 +1,7 @@
 //! Playbooks and inventories built from data, and the process that runs them.
 
 mod document;
+mod extra;
 mod folder;
 mod inventory;
 mod needs;
@@ -10,7 +11,10 @@ mod report;
 mod roster;
 mod runner;
 mod search;
+mod standalone;
 
+pub use document::template_text;
+pub use extra::Extra;
 pub use folder::{Folder, Sources};
 pub use inventory::{Host, Inventory, Reach, SavedInventory};
 pub use needs::check_needs;
@@ -19,3 +23,4 @@ pub use report::{HostReport, Report};
 pub use roster::{may_set_connections, read_roster};
 pub use runner::{Job, Launch, Mode, Runner, RunnerError};
 pub use search::search_paths;
+pub use standalone::Standalone;

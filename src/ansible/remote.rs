@@ -53,7 +53,7 @@ impl Launch {
                 text.insert_str(at, &executor.mirror.to_string_lossy());
             }
         }
-        let owner = |hold| Digest::of(format!("{:?}{hold:?}", gethostname::gethostname()));
+        let owner = |hold| Digest::of(format!("{:?}{hold:?}", whoami::hostname().ok()));
         self.hold = self.hold.map(|hold| executor.home.join("locks").join(owner(hold).as_str()));
         wait_for(async {
             executor.push([self.assets.root().into()]).await?;

@@ -11,6 +11,7 @@ mod ledger;
 mod operation;
 mod pass;
 mod procedure;
+mod render;
 mod resource;
 mod results;
 mod retry;
@@ -23,6 +24,7 @@ pub use cloud::{CloudError, Survey, survey};
 pub use facts::gather_facts;
 pub use hosts::{Hosts, inventory};
 pub use ledger::Ledger;
+pub use render::render;
 pub use session::{Limits, Session, Tolerance};
 pub use stop::{Stop, StopCause};
 

@@ -24,13 +24,12 @@ type Hosts<'a> = BTreeMap<InstanceAddr, Host<'a>>;
 
 impl Compiled {
     /// A host on which nothing is to be done is left in peace, and keeps the facts that state has.
-    pub(super) async fn examine(
-        &mut self,
-        console: &Console,
-        inquiries: &[Inquiry],
-        listings: &Listings,
-    ) -> Result {
-        let mut hosts = self.remembered(inquiries);
+    pub(super) async fn examine(&mut self, console: &Console, listings: &Listings) -> Result {
+        let mut diagnostics = Diagnostics::default();
+        let inquiries =
+            self.opened.provider()?.inquiries(&self.topology, &mut self.wanted, &mut diagnostics);
+        console.accept(diagnostics)?;
+        let mut hosts = self.remembered(&inquiries);
         let is_new = |host: &Host| !host.inquiry.is_satisfied_by(&host.answers);
         let new: BTreeSet<_> =
             hosts.iter().filter(|(_, h)| is_new(h)).map(|(at, _)| at.clone()).collect();

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::cluster::Opened;
 use super::{Error, Result};
 use crate::apply::Session;
 use crate::ssh::{self, Login};
@@ -58,11 +59,19 @@ fn endpoint(text: &str) -> std::result::Result<Endpoint, &'static str> {
     Ok(Endpoint(Some(Login { address, user, ..Login::default() })))
 }
 
-/// The public key with which the executor logs in to new servers; `None` if there is no executor.
-pub async fn public_key(session: &Session) -> Result<Option<String>> {
+/// The public key with which the executor logs in to new servers; `None` if there is no executor,
+/// or no need of its key.
+pub async fn public_key(session: &Session, opened: &Opened) -> Result<Option<String>> {
     #[derive(Deserialize)]
     struct Printed {
         stdout: String,
+    }
+    let settings = opened.settings();
+    if settings.executor.is_none()
+        || settings.public_key_path.is_some()
+        || !opened.provider()?.makes_servers()
+    {
+        return Ok(None);
     }
     let failed = |error: std::io::Error| Error::Failed(error.to_string());
     let Some(executor) = &session.hosts.site().map_err(failed)?.executor else { return Ok(None) };

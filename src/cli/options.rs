@@ -57,6 +57,8 @@ pub struct Definition {
     /// Which of a host's addresses is used if it has both
     #[arg(long, value_name = "ATTRIBUTE", value_parser = ["public_address", "private_address"])]
     host_parameter: Option<String>,
+    #[arg(skip)]
+    pub is_provider_template: bool,
 }
 
 /// How the cloud, the hosts and vaults are reached. A cluster remembers these too.
@@ -181,10 +183,13 @@ impl Definition {
         self.check_identity(settings)?;
         if let Some(template) = &self.template_file {
             let bad = |error| Error::Usage(format!("cannot use `{}`: {error}", template.display()));
-            settings.template = absolute(template.clone()).map_err(bad)?;
+            let template = absolute(template.clone()).map_err(bad)?;
+            settings.evaluates_jinja &= template == settings.template;
+            settings.template = template;
             (settings.inputs_from, settings.input_files, settings.inputs, settings.secrets) =
                 Default::default();
         }
+        settings.evaluates_jinja |= self.is_provider_template;
         replace_if_given(&mut settings.inputs_from, &self.input_from);
         replace_if_given(&mut settings.input_files, &self.inputs);
         replace_if_given(&mut settings.inventories, &self.inventory);
