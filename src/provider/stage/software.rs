@@ -199,6 +199,9 @@ impl<'a> Writer<'a> {
         }
         let machine =
             deployment.nodes[&node.name].instances.first().and_then(|first| first.machine.as_ref());
+        if let Some(jump) = machine.and_then(|machine| machine.jump.as_ref()) {
+            metadata.insert("jump".into(), self.heirs[jump].as_str().into());
+        }
         if let Some(user) = machine.and_then(|machine| machine.user.as_deref()) {
             metadata.insert("ssh_user".into(), user.into());
         }
