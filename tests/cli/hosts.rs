@@ -236,8 +236,7 @@ fn operations_may_reboot_their_host() {
     let project = visiting(&host.address);
     // The lab's hosts have no init. The first task only reconnects; the second drops the host.
     project.write("reboot.yml", &format!("
-        - ansible.builtin.reboot: {{reboot_command: /bin/true now, boot_time_command: echo $SSH_CONNECTION}}
-          become: true
+        - ansible.builtin.reboot: {{reboot_command: /bin/true now, boot_time_command: echo $SSH_CONNECTION, reboot_timeout: 60}}
         - ansible.builtin.shell: {} host address {} '' && touch \"$PROJECT/down\"
           delegate_to: localhost
     ", repository("tests/lab/lab").display(), host.name));
