@@ -33,16 +33,14 @@ impl Vaults<'_> {
         if source.text.starts_with("$ANSIBLE_VAULT") {
             let place = path.display().to_string();
             let source = Source { path: path.into(), text: self.open(&source.text, &place)? };
-            // The parser's own error would quote the secret text.
             let root = yaml::parse_with_vaults(Arc::new(source), &mut unseal);
-            inputs.add_secret_file(
-                root.map_err(|error| failure(&place, &error.message))?,
-                diagnostics,
-            );
+            inputs.add_secret_file(root.map_err(Diagnostic::without_excerpt)?, diagnostics);
             return Ok(());
         }
-        let sealed = yaml::parse_with_vaults(source.clone(), &mut |sealed, _| Ok(sealed.into()))?;
-        let opened = yaml::parse_with_vaults(source, &mut unseal)?;
+        let sealed = yaml::parse_with_vaults(source.clone(), &mut |sealed, _| Ok(sealed.into()))
+            .map_err(Diagnostic::without_excerpt)?;
+        let opened =
+            yaml::parse_with_vaults(source, &mut unseal).map_err(Diagnostic::without_excerpt)?;
         inputs.add_file(opened.clone(), diagnostics);
         for entry in opened.as_map().unwrap_or_default() {
             match entry.value.as_text() {
