@@ -3,6 +3,7 @@
 
 mod amazon;
 mod cloud;
+mod facts;
 mod fields;
 mod hosts;
 mod kubernetes;
@@ -10,7 +11,9 @@ mod metadata;
 mod nodes;
 mod openstack;
 mod operations;
+mod plays;
 mod procedure;
+mod roster;
 mod stage;
 mod stand_in;
 pub mod typed;
@@ -21,6 +24,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+pub use facts::Inquiry;
 pub use metadata::renames;
 pub use nodes::lower;
 pub use procedure::procedure;
@@ -175,6 +179,8 @@ impl Provider {
             cloud::place(cloud, topology, deployment, context, diagnostics);
             typed::place(topology, deployment, context, diagnostics);
         }
+        roster::prefer_private_behind_jumps(deployment);
+        plays::check(deployment, diagnostics);
     }
 
     /// The objects that go with the one that `id` names, as the resources of an instance.
