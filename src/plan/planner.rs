@@ -182,6 +182,12 @@ impl<'a> Planner<'a> {
         {
             verdict = ResourceVerdict::Replace(vec![Reason::fact("`--replace`")]);
         }
+        if let Some(foundation) = record.and_then(|record| self.lost_foundation(resource, record))
+            && !matches!(verdict, ResourceVerdict::Replace(_))
+        {
+            verdict =
+                ResourceVerdict::Replace(vec![Reason::Fact(format!("`{foundation}` is replaced"))]);
+        }
         let kind = &self.state.records.kinds[&resource.kind];
         let mut change = match verdict {
             ResourceVerdict::Keep => return Ok(()),
@@ -225,6 +231,21 @@ impl<'a> Planner<'a> {
         }
         self.changes.push(change);
         Ok(())
+    }
+
+    /// What the resource is on and will be on, if that is about to be replaced.
+    fn lost_foundation(
+        &self,
+        resource: &Resource,
+        record: &ResourceRecord,
+    ) -> Option<ResourceAddr> {
+        let Records { kinds, resources, .. } = &self.state.records;
+        resource.needs().into_iter().find(|needed| {
+            record.exists()
+                && record.needs.contains(needed)
+                && self.removal.resources.contains(needed)
+                && kinds[&resources[needed].kind].is_foundation
+        })
     }
 
     /// Ansible's modules would adopt whatever has the name that a resource wants.

@@ -50,6 +50,9 @@ pub struct Kind {
     /// What `create` answers is not the object, which is therefore looked up in the listing.
     #[serde(default)]
     pub is_looked_up: bool,
+    /// It cannot go while anything is on it, so what needs it is replaced with it.
+    #[serde(default)]
+    pub is_foundation: bool,
     /// Listed only for a cluster that uses it, as a cloud may lack it or keep it from a user.
     #[serde(default)]
     pub is_optional: bool,

@@ -74,6 +74,8 @@ group = cloud.compute.find_server_group('box_server_group')
 print(group.policy, group.member_ids == [server.id], cloud.block_storage.get_volume(server.attached_volumes[0].id).size)");
     let expected = ["True vlan 200", "['10.44.0.3'] 10.44.0.50 None", "anti-affinity True 10"];
     assert_eq!(Vec::from_iter(described.lines()), expected);
+    project.edit("template.yaml", "10.44.0.0/24", "10.44.0.0/23");
+    run("plan -c test").says(&["uplink.port", "`new.subnet` is replaced", "box[1].server"]);
     run("delete -c test");
     crate::support::eventually("the root volume's removal", || cloud.count("volume") == 0);
     assert_eq!(cloud.leftovers(), NOTHING);

@@ -156,6 +156,7 @@ kinds:
 
   openstack.nodes.Subnet:
     noun: subnet
+    is_foundation: true
     list: *subnets
     create: {<<: *resource, arguments: {<<: [*subnet, *new]}}
     update:

@@ -75,9 +75,10 @@ impl Cloud for OpenStack {
         net: &mut Net,
     ) -> Result<(), Failure> {
         let subnet = network::network(at, wish);
-        let is_routed = wish.needs_gateway(users);
-        net.after =
-            vec![if is_routed { network::router(at, wish, users, &subnet)? } else { subnet }];
+        if wish.needs_gateway(users) {
+            net.after.push(network::router(at, wish, users, &subnet)?);
+        }
+        net.after.push(subnet);
         Ok(())
     }
 
