@@ -39,6 +39,8 @@ impl StandIns {
                 all.for_typed(node);
             } else if node.lineage.is(cloud::COMPUTE) {
                 all.for_compute(node, &Wish::read(node, provider, quiet));
+            } else if node.lineage.is(cloud::TRUNK) {
+                all.for_trunk(node);
             } else if node.lineage.is(cloud::NETWORK) {
                 let wish = NetworkWish::read(node, quiet);
                 match wish.reference() {
@@ -53,7 +55,7 @@ impl StandIns {
             Provider::OpenStack => {
                 _ = all.add(
                     "security groups",
-                    "default_group",
+                    "security_group_default",
                     json!({"name": "default"}),
                     json!({}),
                     &[],
@@ -107,7 +109,7 @@ impl StandIns {
                     listing.name,
                     wish.unwrap_or_default()
                 );
-                (vec!["id".into(), "name".into()], Wanted::Asked(words.replace('"', "")))
+                (vec!["id".into(), "name".into()], Wanted::Asked(words.replace(['"', '{', '}'], "").replace(':', " ")))
             }
         };
         object[FILTER] = filter;
@@ -253,6 +255,18 @@ impl StandIns {
         }
     }
 
+    fn for_trunk(&mut self, node: &Node) {
+        let segments = node.properties.get("segmentations").map(|field| field.value.evaluate_early());
+        let Some(Ok(Value::Map(segments))) = segments else { return };
+        for segment in segments.values() {
+            if let Value::Map(entry) = segment
+                && let Some((field, value)) = cloud::port_reference(entry)
+            {
+                self.port(field, &value);
+            }
+        }
+    }
+
     fn for_typed(&mut self, node: &Node) {
         let Some((_, mapping)) = mapping::of(node) else { return };
         let property = |name: &str| node.properties.get(name).map(|field| field.value.clone());
@@ -331,7 +345,10 @@ impl StandIns {
         self.searches.values().filter(|search| is_used(&search.name)).cloned().collect()
     }
 
-    pub fn is_made_up(&self, text: &str) -> bool {
-        self.made_up.contains_key(text)
+    /// For a made-up value: a name for the real one, and what that is.
+    pub fn question(&self, text: &str) -> Option<(String, String)> {
+        let (name, field) = self.made_up.get(text)?;
+        let words = format!("The `{field}` of {name}, one of the {}.", self.searches[name].listing.name);
+        Some((variable_name(&format!("{name}_{field}")), words))
     }
 }

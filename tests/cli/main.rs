@@ -21,5 +21,6 @@ mod relationships;
 mod removal;
 mod secrets;
 mod signals;
+mod stages;
 mod state;
 mod workflows;

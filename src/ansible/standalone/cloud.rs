@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::jinja::{Reader, along, quoted, source};
 use super::{Unfit, Writer, assertion, builtin, data, jinja, map};
-use crate::address::{NodeName, variable_name};
+use crate::address::NodeName;
 use crate::ansible::document::Yaml;
 use crate::ansible::playbook::{RESULT, call_task};
 use crate::resource::{Call, Deletion, Kind, Listing, Resource, Search, Wanted};
@@ -192,7 +192,7 @@ impl<'a> Writer<'a> {
             name != "id" && removal(kind).any(|call| call.names().contains(&name.as_str()))
         });
         entry.insert("sent".into(), Value::Map(sent.collect()));
-        let name = variable_name(&resource.provider_node_name());
+        let name = crate::state::recorded_name(self.job.deployment, address, &resource.kind);
         let (key, ids) = match address.key.is_some() || address.role.contains('(') {
             true => (format!("{name}_ids"), Value::List(vec![id])),
             false => (format!("{name}_delete"), id),

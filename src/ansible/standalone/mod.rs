@@ -223,21 +223,20 @@ impl<'a> Writer<'a> {
                 ("unsafe", Value::Bool(true)),
             ])
         });
-        let checks = all.iter().map(|(name, words)| {
-            let message = format!("Give {words}: -e {name}=VALUE");
-            assertion(
-                &format!("Require {name}"),
-                format!("{name} | string | length > 0"),
-                message.into(),
-            )
+        let missing = all.iter().map(|(name, words)| {
+            let line = jinja::quoted(&format!("-e {name}=... for {words}"));
+            format!("'' if {name} | string else {line}")
         });
+        let missing = format!("[{}] | select | list", Vec::from_iter(missing).join(", "));
+        let message = jinja(format!("'Give ' ~ {missing} | join(', and ')"));
+        let check = assertion("Require the variables", format!("{missing} | length == 0"), message);
         let answers = |names: &IndexMap<String, String>| {
             Value::Map(names.keys().map(|name| (name.clone(), jinja(name))).collect())
         };
         let kept = map([("clouni_answers", answers(asked)), ("clouni_secrets", answers(secrets))]);
         let mut keep = builtin("Keep the answers", "set_fact", &kept);
         keep.set("no_log", Value::Bool(true).into());
-        let mut play = self.local_play(checks.chain([keep]).collect());
+        let mut play = self.local_play(vec![check, keep]);
         play.set("vars_prompt", data(&Value::List(prompts.collect())));
         (!all.is_empty()).then_some(play)
     }

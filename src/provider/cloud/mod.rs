@@ -24,7 +24,7 @@ pub use keys::authorization;
 pub use network::{Net, Nic, Port, Subport};
 pub use parts::{NetworkWish, VolumeWish};
 pub use placement::{Failure, Placement, exprs, id_of, literals};
-pub use wish::{NicWish, Os, Wish};
+pub use wish::{NicWish, Os, Wish, port_reference};
 
 use self::firewall::Firewalls;
 use self::network::Wiring;

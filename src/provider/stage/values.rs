@@ -69,13 +69,13 @@ impl Writer<'_> {
             Value::List(_) | Value::Map(_) => {
                 self.value(&crate::provider::typed::form::opened(value.clone().into()), owner)
             }
-            Value::String(text) if self.stage.stand_ins.is_some_and(|it| it.is_made_up(text)) => {
-                self.fail(
-                    owner,
-                    "it needs something that only the cloud can tell",
-                    "give credentials, or name its network and the `ip_address` of its endpoint",
-                )
-            }
+            Value::String(text) => match self.stage.stand_ins.and_then(|it| it.question(text)) {
+                Some((name, words)) => {
+                    self.inputs.insert(name.clone(), map([("type", "string".into()), ("description", words.into())]));
+                    Ok(map([("get_input", name.into())]))
+                }
+                None => Ok(value.clone()),
+            },
             Value::Secret(secret) => match trace(value, inputs) {
                 Some(pieces) => {
                     let mut parts: Vec<_> =
