@@ -220,7 +220,7 @@ impl Builder {
             ErrorKind::TabNotAllowed
             | ErrorKind::TabInBlockIndentation
             | ErrorKind::TabInIndentation => diagnostic.help("indent with spaces, not tabs"),
-            _ => diagnostic,
+            _ => Diagnostic { help: paste_mistake(&self.source.text), ..diagnostic },
         }
     }
 
@@ -242,6 +242,17 @@ impl Builder {
     }
 }
 
+/// What copying from a web page leaves behind. Reading stops some lines after either.
+fn paste_mistake(text: &str) -> Option<String> {
+    text.lines().zip(1..).find_map(|(line, number)| {
+        if line.starts_with("```") {
+            return Some(format!("line {number} is a Markdown fence: remove it"));
+        }
+        let is_misplaced = line.contains(":\u{a0}") || line.starts_with('\u{a0}');
+        is_misplaced.then(|| format!("line {number} has a no-break space: type a plain one"))
+    })
+}
+
 fn too_deep(span: &Span) -> Diagnostic {
     Diagnostic::error(format!("values are nested deeper than the limit of {MAX_DEPTH} levels"))
         .label(span, "the limit is passed here")
@@ -253,8 +264,9 @@ fn is_plain(style: ScalarStyle, tag: Option<&Tag>, span: &Span) -> Result<bool, 
         (Some("int" | "float" | "bool" | "null"), _) => Ok(true),
         // `!unsafe` is Ansible's mark for text that is not Jinja.
         (Some(_), _) | (_, "!" | "!unsafe" | "!!timestamp" | "!!binary") => Ok(false),
-        (None, name) => Err(Diagnostic::error(format!("unknown YAML tag `{name}`"))
-            .label(span, "on this value")
+        (None, name) => Err(Diagnostic::error("unknown YAML tag")
+            // Only the excerpt names it, as it may be a password that lacks its quotes.
+            .label(span, format!("`{name}` is on this value"))
             .help("put quotes around text that starts with `!`")),
     }
 }

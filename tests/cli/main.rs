@@ -23,4 +23,7 @@ mod secrets;
 mod signals;
 mod stages;
 mod state;
+mod substitution;
+mod templates;
 mod workflows;
+mod xopera;

@@ -116,7 +116,12 @@ fn a_full_or_read_only_disk_is_an_error_before_any_change() {
 fn a_deeply_nested_result_is_read_back() {
     let project = Project::new();
     let deep = format!("{}1{}", r#"{"a": "#.repeat(70), "}".repeat(70));
-    project.write("deep.yml", &format!("- {{set_fact: {{result: '{{{{ deep | from_json }}}}'}}, vars: {{deep: '{deep}'}}}}"));
+    project.write(
+        "deep.yml",
+        &format!(
+            "- {{set_fact: {{result: '{{{{ deep | from_json }}}}'}}, vars: {{deep: '{deep}'}}}}"
+        ),
+    );
     project.nodes("app: {type: Noted, interfaces: {Standard: {configure: deep.yml}}}");
     project.deploy("");
     project.assert_up_to_date();
