@@ -109,7 +109,10 @@ impl StandIns {
                     listing.name,
                     wish.unwrap_or_default()
                 );
-                (vec!["id".into(), "name".into()], Wanted::Asked(words.replace(['"', '{', '}'], "").replace(':', " ")))
+                (
+                    vec!["id".into(), "name".into()],
+                    Wanted::Asked(words.replace(['"', '{', '}'], "").replace(':', " ")),
+                )
             }
         };
         object[FILTER] = filter;
@@ -256,7 +259,8 @@ impl StandIns {
     }
 
     fn for_trunk(&mut self, node: &Node) {
-        let segments = node.properties.get("segmentations").map(|field| field.value.evaluate_early());
+        let segments =
+            node.properties.get("segmentations").map(|field| field.value.evaluate_early());
         let Some(Ok(Value::Map(segments))) = segments else { return };
         for segment in segments.values() {
             if let Value::Map(entry) = segment
@@ -348,7 +352,8 @@ impl StandIns {
     /// For a made-up value: a name for the real one, and what that is.
     pub fn question(&self, text: &str) -> Option<(String, String)> {
         let (name, field) = self.made_up.get(text)?;
-        let words = format!("The `{field}` of {name}, one of the {}.", self.searches[name].listing.name);
+        let words =
+            format!("The `{field}` of {name}, one of the {}.", self.searches[name].listing.name);
         Some((variable_name(&format!("{name}_{field}")), words))
     }
 }

@@ -48,6 +48,9 @@ impl State {
             let resources =
                 node.resources.iter_mut().flat_map(|r| r.after.iter_mut().chain([&mut r.address]));
             servers.chain(resources).for_each(|address| rename.name(&mut address.node));
+            let mut awaits = Vec::from_iter(std::mem::take(&mut node.awaits));
+            awaits.iter_mut().for_each(|address| rename.name(&mut address.node));
+            node.awaits.extend(awaits);
             let names = [&mut name, &mut node.base].into_iter().chain(&mut node.host);
             names.chain(&mut node.requires).for_each(|name| rename.name(name));
             for op in [&mut node.operations, &mut node.teardown].into_iter().flatten() {

@@ -80,7 +80,8 @@ fn offline(project: &Project, status: i32, line: &str) -> Ran {
 
 #[track_caller]
 fn stock_ansible(project: &Project, status: i32, line: &str) -> Ran {
-    let mut command = project.prepare(std::process::Command::new(RUNTIME.program("ansible-playbook")));
+    let mut command =
+        project.prepare(std::process::Command::new(RUNTIME.program("ansible-playbook")));
     Ran::of(command.args(shlex::split(line).unwrap()).output().unwrap()).with_status(status)
 }
 
@@ -127,7 +128,11 @@ fn a_generated_playbook_passes_results_on_and_holds_no_secret() {
 #[test]
 fn what_python_clouni_did_not_save_is_named() {
     for (old, new, expected) in [
-        ("name: ubuntu-24.04", "{parameter: name, value: null}", "no result of its lookup for `image`"),
+        (
+            "name: ubuntu-24.04",
+            "{parameter: name, value: null}",
+            "no result of its lookup for `image`",
+        ),
         ("name: ubuntu-24.04", "name: not_found", "no result of its lookup for `image`"),
         ("- flavor:", "- network:", "it has no `flavor`"),
         ("capabilities: {scalable:", "# ", "default_instances: N"),
@@ -148,7 +153,8 @@ fn what_python_clouni_did_not_save_is_named() {
 fn the_first_stage_needs_no_credentials() {
     let project = project(TIERS);
     let stage = "provider_tool -t template.yaml -p openstack -i db_password=marker-7";
-    let written = offline(&project, 0, stage).says(&["web_server:", "- distribution: ubuntu"]).stdout;
+    let written =
+        offline(&project, 0, stage).says(&["web_server:", "- distribution: ubuntu"]).stdout;
     assert!(!written.contains("marker-7"), "{written}");
     project.write("saved.yaml", &written);
     project.run("validate saved.yaml");
@@ -168,7 +174,8 @@ fn python_clounis_options_are_taken() {
     project.exits(2, &format!("{deploy} --extra text"));
     project.exits(2, &format!("{deploy} --configuration-tool terraform"));
     project.exits(2, &format!("{deploy} --extra async=5")).says(&["`async`"]);
-    let extra = r#"--extra text=lost ignore_errors=true --extra-dict '{"job": {"text": "{{ won }}"}}'"#;
+    let extra =
+        r#"--extra text=lost ignore_errors=true --extra-dict '{"job": {"text": "{{ won }}"}}'"#;
     project
         .run(&format!("{deploy} --configuration-tool ansible --log-level info {extra}"))
         .says(&["both stages run in this process", "`ignore_errors` goes only into generated"]);
@@ -192,15 +199,22 @@ fn a_template_that_python_clouni_saved_deploys() {
 #[ignore = "needs the lab"]
 fn counts_rules_and_text_survive_the_two_stages() {
     let (cloud, project) = (reserve(), project(TIERS));
-    project.run("provider_tool -t template.yaml -p openstack -i db_password=a --output-file saved.yaml");
+    project.run(
+        "provider_tool -t template.yaml -p openstack -i db_password=a --output-file saved.yaml",
+    );
     project.run("configuration_tool -t saved.yaml -c test -i db_password=b");
     let said = crate::support::sorted(project.journal());
     assert_eq!(said, ["web_server-1 {{ as is }} b", "web_server-2 {{ as is }} b"]);
-    let rules = "rules = cloud.network.find_security_group('web_security_group').security_group_rules";
+    let rules =
+        "rules = cloud.network.find_security_group('web_security_group').security_group_rules";
     let shown = "print(sorted((r['protocol'], r['port_range_min']) for r in rules if r['direction'] == 'ingress'))";
     assert_eq!(sdk(&format!("{rules}\n{shown}")), "[('tcp', 22), ('udp', 53)]");
     project.edit("saved.yaml", "default_instances: 2", "default_instances: 3");
-    let added = ["web_floating_ip[3].floating_ip create", "web_port[3].port create", "web_server[3].server create"];
+    let added = [
+        "web_floating_ip[3].floating_ip create",
+        "web_port[3].port create",
+        "web_server[3].server create",
+    ];
     let changes = crate::support::sorted(project.changes(""));
     assert_eq!(changes[1..], added, "{changes:?}");
     assert_eq!(project.delete().len(), 2);
@@ -214,7 +228,8 @@ fn stock_ansible_runs_what_was_generated_with_no_credentials() {
     project.edit("template.yaml", "default_instances: 2", "default_instances: 1");
     project.edit("template.yaml", ", ports: {dns: {protocol: udp, target: 53}}", "");
     project.shell("ssh-keygen -q -N '' -t ed25519 -f key");
-    let options = "-t template.yaml -c test -p openstack -i db_password=a --public-key-path key.pub";
+    let options =
+        "-t template.yaml -c test -p openstack -i db_password=a --public-key-path key.pub";
     offline(&project, 0, &format!("deploy {options} --output-file up.yml"));
     offline(&project, 0, &format!("delete {options} --output-file down.yml"));
     let up = "up.yml -e 'web_image=ubuntu-24.04 web_flavor=c1.small floating_network=ispras secret_db_password=b'";

@@ -103,7 +103,8 @@ impl<'a> Writer<'a> {
                 );
                 continue;
             }
-            let is_wanted = used.contains(&read) || (is_software && name != "tosca_name");
+            let is_wanted = used.contains(&read)
+                || (is_software && name != "tosca_name" && !name.contains('.'));
             if !is_wanted
                 || !self.keeps(&read)
                 || (!is_software && name.ends_with("_address") && !is_own)
@@ -240,8 +241,9 @@ impl<'a> Writer<'a> {
         let (interfaces, own_interfaces) =
             self.interfaces(&node.name, &Vec::from_iter(&it.operations))?;
         let results = it.operations.iter().flat_map(|operation| operation.implicit_outputs.keys());
-        let results =
-            results.filter(|name| !["tosca_id", "tosca_name", "state"].contains(&name.as_str()));
+        let results = results.filter(|name| {
+            !["tosca_id", "tosca_name", "state", "credential"].contains(&name.as_str())
+        });
         let results = Value::Map(
             results.map(|name| (name.clone(), definition(false, Value::Null))).collect(),
         );

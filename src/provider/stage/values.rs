@@ -71,7 +71,10 @@ impl Writer<'_> {
             }
             Value::String(text) => match self.stage.stand_ins.and_then(|it| it.question(text)) {
                 Some((name, words)) => {
-                    self.inputs.insert(name.clone(), map([("type", "string".into()), ("description", words.into())]));
+                    self.inputs.insert(
+                        name.clone(),
+                        map([("type", "string".into()), ("description", words.into())]),
+                    );
                     Ok(map([("get_input", name.into())]))
                 }
                 None => Ok(value.clone()),

@@ -3,6 +3,7 @@
 amazon.nodes.instanceType:
   noun: instance type
   listings: [flavors, named flavors]
+  direct: [id, name, apiname]
   filters: {apiname: name, memory: ram}
   # Python Clouni's filters give memory in GiB.
   minimums: {vcpus: 1, memory: 1048576}
@@ -15,6 +16,7 @@ amazon.nodes.Ami:
   noun: image
   listings: [images, own images, named images]
   is_image: true
+  direct: [id]
   describes_without: [instance_id, arguments]
   properties:
     name: {form: name}

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use serde_json::json;
+
 use super::lower::{Draft, Lowered};
 use super::mapping::Mapping;
 use crate::diagnostic::Span;
@@ -75,7 +77,13 @@ impl<'a> Draft<'a> {
         let choice = match kept {
             Some(Value::Map(kept)) => kept.clone(),
             _ => {
-                let object = self.choose(target, wanted, span)?;
+                let direct = wanted
+                    .first()
+                    .filter(|(key, _)| wanted.len() == 1 && target.direct.contains(key));
+                let unlisted = direct.map(|(_, id)| Object(json!({"id": id.to_json()})));
+                let object = self
+                    .choose(target, wanted, span)
+                    .or_else(|none| unlisted.as_ref().ok_or(none))?;
                 let login =
                     choose::login(Some(object), &os(wanted, span)).filter(|_| target.is_image);
                 let login = login.map(|usual| self.local_login(usual));

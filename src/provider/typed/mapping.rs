@@ -41,6 +41,8 @@ pub struct Mapping {
     /// How many of the object's units a bare number counts, where that is not one.
     pub scales: IndexMap<String, u64>,
     pub is_image: bool,
+    /// Not all are listed, so a filter of just one of these keys is taken for the id.
+    pub direct: Vec<String>,
     /// An entry of a filter, for messages.
     pub example: Option<String>,
 }

@@ -18,6 +18,7 @@ use super::{Context, Provider};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::resource::{Deployment, Listing};
 use crate::topology::{Field, Node, Topology};
+use crate::tosca::profiles;
 use crate::value::{Expr, Value};
 
 pub fn is_typed(node: &Node) -> bool {
@@ -68,7 +69,8 @@ pub fn prepare(
                 (kind.unwrap_or_default(), format!("provider `{provider}` has no such `kind`"));
             let unknown = error(&node.name, &node.span, &problem, &format!("is a `{kind}`"));
             diagnostics.push(unknown.suggest(&kind, kinds.keys().map(String::as_str)));
-        } else if type_name != ANY_KIND && !provider.owns(type_name) {
+        } else if !provider.makes_servers() || (type_name != ANY_KIND && !provider.owns(type_name))
+        {
             let problem = format!("provider `{provider}` cannot make a `{type_name}`");
             let owner = type_name.split('.').next().unwrap_or_default();
             let unmade = error(&node.name, &node.span, &problem, "nothing would create this");
@@ -98,10 +100,9 @@ fn given(node: &Node, mapping: &Mapping) -> Vec<(String, Field)> {
 }
 
 fn check_properties(node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostics) {
-    let is_own_type = MAPPINGS.contains_key(&node.lineage.0[0]);
     let is_builtin = |name: &str| {
-        node.lineage.is("provider.nodes.Server")
-            && ["public_address", "private_address", "networks", "ports"].contains(&name)
+        ["public_address", "private_address", "networks", "ports"].contains(&name)
+            || node.lineage.0.iter().any(|type_name| profiles::declares(type_name, name))
     };
     for (name, Field { value, span, .. }) in given(node, mapping) {
         let known = value.evaluate_early().ok().filter(Value::is_known);
@@ -124,7 +125,7 @@ fn check_properties(node: &Node, mapping: &Mapping, diagnostics: &mut Diagnostic
             }
             None if ["arguments", "kind", "tosca_name"].contains(&&*name) => {}
             // What a user's type adds is for its operations.
-            None if !is_own_type && !is_builtin(&name) => {}
+            None if !MAPPINGS.contains_key(&node.lineage.0[0]) && !is_builtin(&name) => {}
             None => diagnostics.push(refuse("remove it. What the cloud takes under another name can go in `arguments`")),
         }
     }
@@ -266,6 +267,13 @@ pub fn place(
     instances::reach(topology, deployment, context);
     for (node, _) in typed {
         let lowered = &deployment.nodes[&node.name];
+        if deployment.is_machine(&node.name) && !context.state.cluster.settings.ssh_from.is_empty()
+        {
+            let unused =
+                super::cloud::warning(node, "`--ssh-from` adds no rule for a provider's own type");
+            diagnostics
+                .push(unused.label(&node.span, "has only the rules that the template gives it"));
+        }
         let runs_software = deployment
             .nodes
             .values()

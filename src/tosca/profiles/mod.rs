@@ -1,5 +1,8 @@
 //! The providers' own types. A set is read only for a template that names one of its types.
 
+use crate::diagnostic::Source;
+use crate::yaml;
+
 /// The types of one namespace, such as `openstack.nodes.Server` and its like.
 pub struct Profile {
     pub namespace: &'static str,
@@ -38,4 +41,13 @@ pub fn needed_by(mut texts: Vec<&str>) -> Vec<&'static Profile> {
         }
     }
     needed
+}
+
+/// Whether a built-in type of a provider declares this property itself.
+pub fn declares(node_type: &str, property: &str) -> bool {
+    let own = PROFILES.iter().find(|profile| profile.is_named_in(node_type));
+    let source = own.map(|own| Source { path: own.namespace.into(), text: own.text.into() });
+    let root = source.and_then(|source| yaml::parse(source.into()).ok());
+    let path = ["node_types", node_type, "properties", property];
+    root.is_some_and(|root| path.iter().try_fold(&root, |node, key| node.get(key)).is_some())
 }
