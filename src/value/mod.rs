@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use expr::{AttributeRef, EvalError, Expr, Scope};
-pub use origin::{Piece, is_cut_from_input, trace};
+pub use origin::{Piece, overlaps_input, trace};
 pub use secrets::Secrets;
 
 pub type Map = IndexMap<String, Value>;

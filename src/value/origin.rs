@@ -9,7 +9,11 @@ pub enum Piece {
     Input(Vec<String>),
 }
 
-/// The pieces that give `secret` when joined. `None` if it holds no secret input whole.
+/// A secret shorter than this may stand in a text by chance.
+const DISTINCT: usize = 6;
+
+/// The pieces that give `secret` when joined. `None` if it holds no secret input whole, or if
+/// there is no telling where.
 pub fn trace(secret: &Value, inputs: &Map) -> Option<Vec<Piece>> {
     let parts = secret_parts(inputs);
     if let Some((path, _)) = parts.iter().find(|(_, part)| *part == secret.revealed()) {
@@ -19,23 +23,27 @@ pub fn trace(secret: &Value, inputs: &Map) -> Option<Vec<Piece>> {
     texts.retain(|(_, text)| !text.is_empty());
     texts.sort_by_key(|(_, text)| std::cmp::Reverse(text.len()));
     let (mut pieces, mut rest) = (Vec::new(), secret.as_str()?);
+    let mut lengths = Vec::new();
     while let Some((at, path, text)) = (texts.iter())
         .filter_map(|(path, text)| Some((rest.find(text)?, path, text)))
         .min_by_key(|&(at, ..)| at)
     {
         pieces.extend([Piece::Text(rest[..at].into()), Piece::Input(path.to_vec())]);
         rest = &rest[at + text.len()..];
+        lengths.push(text.len());
     }
-    let is_traced = !pieces.is_empty();
+    let is_traced = lengths.len() == 1 || lengths.iter().min().is_some_and(|&n| n >= DISTINCT);
     pieces.push(Piece::Text(rest.into()));
     pieces.retain(|piece| *piece != Piece::Text(String::new()));
     is_traced.then_some(pieces)
 }
 
-/// Whether `secret` may be a piece cut from a secret input, as `token` cuts one.
-pub fn is_cut_from_input(secret: &Value, inputs: &Map) -> bool {
+/// Whether `secret` may hold a secret input, or be a piece of one, as `token` cuts.
+pub fn overlaps_input(secret: &Value, inputs: &Map) -> bool {
     let mut wholes = inputs.values().flat_map(Value::secret_texts);
-    wholes.any(|whole| secret.secret_texts().iter().any(|text| whole.contains(text)))
+    wholes.any(|whole| {
+        secret.secret_texts().iter().any(|text| whole.contains(text) || text.contains(&whole))
+    })
 }
 
 fn secret_parts(inputs: &Map) -> Vec<(Vec<String>, &Value)> {

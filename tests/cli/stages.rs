@@ -156,10 +156,15 @@ fn the_first_stage_needs_no_credentials() {
     let written =
         offline(&project, 0, stage).says(&["web_server:", "- distribution: ubuntu"]).stdout;
     assert!(!written.contains("marker-7"), "{written}");
+    offline(&project, 2, &stage.replace("marker-7", "a")).says(&["node `site`", "no telling"]);
     project.write("saved.yaml", &written);
     project.run("validate saved.yaml");
-    offline(&project, 0, "configuration_tool -t saved.yaml -c test -i db_password=x --debug")
-        .says(&["\"web_2_port_0\"", "-e web_server_image="]);
+    offline(
+        &project,
+        0,
+        "configuration_tool -t saved.yaml -c test -i db_password=marker-8 --debug",
+    )
+    .says(&["\"web_2_port_0\"", "-e web_server_image="]);
 }
 
 #[test]
@@ -200,7 +205,7 @@ fn a_template_that_python_clouni_saved_deploys() {
 fn counts_rules_and_text_survive_the_two_stages() {
     let (cloud, project) = (reserve(), project(TIERS));
     project.run(
-        "provider_tool -t template.yaml -p openstack -i db_password=a --output-file saved.yaml",
+        "provider_tool -t template.yaml -p openstack -i db_password=marker-7 --output-file saved.yaml",
     );
     project.run("configuration_tool -t saved.yaml -c test -i db_password=b");
     let said = crate::support::sorted(project.journal());
@@ -229,7 +234,7 @@ fn stock_ansible_runs_what_was_generated_with_no_credentials() {
     project.edit("template.yaml", ", ports: {dns: {protocol: udp, target: 53}}", "");
     project.shell("ssh-keygen -q -N '' -t ed25519 -f key");
     let options =
-        "-t template.yaml -c test -p openstack -i db_password=a --public-key-path key.pub";
+        "-t template.yaml -c test -p openstack -i db_password=marker-7 --public-key-path key.pub";
     offline(&project, 0, &format!("deploy {options} --output-file up.yml"));
     offline(&project, 0, &format!("delete {options} --output-file down.yml"));
     let up = "up.yml -e 'web_image=ubuntu-24.04 web_flavor=c1.small floating_network=ispras secret_db_password=b'";

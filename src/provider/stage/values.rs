@@ -3,7 +3,7 @@
 use super::{Writer, Written, map};
 use crate::address::{NodeName, ResourceAddr};
 use crate::provider::typed::mapping::MAPPINGS;
-use crate::value::{AttributeRef, Expr, Map, Piece, Value, is_cut_from_input, trace};
+use crate::value::{AttributeRef, Expr, Map, Piece, Value, overlaps_input, trace};
 
 /// The attributes that a provider's server has just as a Compute does.
 const OF_SERVERS: [&str; 4] = ["public_address", "private_address", "tosca_id", "tosca_name"];
@@ -85,10 +85,10 @@ impl Writer<'_> {
                         pieces.into_iter().map(|piece| self.piece(piece)).collect();
                     Ok(if parts.len() == 1 { parts.remove(0) } else { call("concat", parts) })
                 }
-                None if is_cut_from_input(value, inputs) => self.fail(
+                None if overlaps_input(value, inputs) => self.fail(
                     owner,
-                    "it uses a piece of a secret input",
-                    "give that piece as an input of its own",
+                    "there is no telling how one of its values is made from a secret input",
+                    "give the secret a longer value, and do not cut it with `token`",
                 ),
                 // The template itself has it in clear.
                 None => {
