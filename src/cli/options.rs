@@ -42,6 +42,9 @@ pub struct Definition {
     /// A sensitive input, read afresh on each run
     #[arg(long, value_name = "K=env:VAR|K=file:PATH", value_parser = secret)]
     pub secret: Vec<(String, SecretSource)>,
+    /// Existing hosts, in any form that Ansible reads. A Compute takes the host or group of its name
+    #[arg(long, value_name = "PATH", value_parser = inventory)]
+    inventory: Vec<String>,
     /// Put before the name of all that the cluster creates. It cannot change later
     #[arg(long, value_name = "PREFIX")]
     name_prefix: Option<String>,
@@ -76,9 +79,17 @@ pub struct Access {
     default_ssh_user: Option<String>,
     #[arg(long, hide = true, env = "OPERA_SSH_IDENTITY_FILE")]
     default_ssh_key: Option<String>,
-    /// Reach hosts through this one
+    /// Reach hosts through this one; `none` to stop
     #[arg(long, value_name = "[USER@]HOST[:PORT]", value_parser = checked(ssh::is_jump, "`[user@]host[:port]`"))]
     jump: Option<String>,
+    /// The password for logging in to hosts, read afresh on each run
+    #[arg(long, value_name = "env:VAR|file:PATH", value_parser = secret_source)]
+    ssh_password: Option<SecretSource>,
+    /// The password for `become`, read afresh on each run
+    #[arg(long, value_name = "env:VAR|file:PATH", value_parser = secret_source)]
+    become_password: Option<SecretSource>,
+    #[command(flatten)]
+    pub executor: super::executor::Choice,
     /// As in Ansible
     #[arg(long, value_name = "FILE", value_parser = existing_path())]
     vault_password_file: Vec<PathBuf>,
@@ -186,6 +197,7 @@ impl Definition {
         settings.evaluates_jinja |= self.is_provider_template;
         replace_if_given(&mut settings.inputs_from, &self.input_from);
         replace_if_given(&mut settings.input_files, &self.inputs);
+        replace_if_given(&mut settings.inventories, &self.inventory);
         replace_if_given(&mut settings.ssh_from, &self.ssh_from);
         for (name, text) in &self.input {
             settings.secrets.remove(name);
@@ -206,11 +218,14 @@ impl Definition {
 impl Access {
     pub fn apply(&self, settings: &mut Settings) {
         settings.cloud = self.cloud.clone().or(settings.cloud.take());
+        settings.jump = self.jump.clone().or(settings.jump.take()).filter(|jump| jump != "none");
+        settings.ssh_password = self.ssh_password.clone().or(settings.ssh_password.take());
+        settings.become_password = self.become_password.clone().or(settings.become_password.take());
+        self.executor.apply(&mut settings.executor);
         let user = self.default_ssh_user.clone().filter(|user| !user.is_empty());
         let key = self.default_ssh_key.as_ref().and_then(|key| std::path::absolute(key).ok());
         settings.ssh_user = self.ssh_user.clone().or(settings.ssh_user.take()).or(user);
         settings.ssh_key = self.ssh_key.clone().or(settings.ssh_key.take()).or(key);
-        settings.jump = self.jump.clone().or(settings.jump.take());
         let files = self
             .vault_password_file
             .iter()
@@ -255,10 +270,22 @@ fn pair(text: &str) -> Parsed<(String, String)> {
 
 fn secret(text: &str) -> Parsed<(String, SecretSource)> {
     let (name, source) = pair(text)?;
-    match source.split_once(':') {
-        Some(("env", variable)) => Ok((name, SecretSource::Env(variable.into()))),
-        Some(("file", path)) => Ok((name, SecretSource::File(absolute(path.into())?))),
-        _ => Err("expected `NAME=env:VARIABLE` or `NAME=file:PATH`".into()),
+    Ok((name, secret_source(&source)?))
+}
+
+fn secret_source(text: &str) -> Parsed<SecretSource> {
+    match text.split_once(':') {
+        Some(("env", variable)) => Ok(SecretSource::Env(variable.into())),
+        Some(("file", path)) => Ok(SecretSource::File(absolute(path.into())?)),
+        _ => Err("expected the source `env:VARIABLE` or `file:PATH`".into()),
+    }
+}
+
+/// As in Ansible, text with a comma is a list of hosts.
+fn inventory(text: &str) -> Parsed<String> {
+    match absolute(text.into()) {
+        Err(_) if text.contains(',') => Ok(text.into()),
+        path => Ok(path?.display().to_string()),
     }
 }
 

@@ -90,7 +90,10 @@ impl Compiled {
     ) -> Result<(Listings, bool)> {
         survey::catalog(&mut self.opened)?;
         self.render().await?;
-        let public_key = self.public_key()?;
+        let public_key = match super::executor::public_key(&self.session, &self.opened).await? {
+            Some(key) => key.into(),
+            None => self.public_key()?,
+        };
         let remembered = trusts_state.then(|| survey::remembered(&self.opened)).flatten();
         let was_asked = remembered.is_none();
         let listings = match remembered {
@@ -101,6 +104,7 @@ impl Compiled {
             }
         };
         self.place_among(console, &listings, public_key)?;
+        self.examine(console, &listings).await?;
         Ok((listings, was_asked))
     }
 

@@ -10,7 +10,7 @@ use super::{Provider, kubernetes};
 use crate::address::{InstanceKey, NodeName};
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node, Operation, Stage};
+use crate::resource::{Attribute, Deployment, Exprs, Instance, Node, Operation, Roster, Stage};
 use crate::topology::{self, Topology};
 
 const MOST_INSTANCES: u32 = 10_000;
@@ -40,6 +40,7 @@ pub fn lower(
     topology: &Topology,
     provider: Provider,
     stored: &Deployment,
+    roster: &Roster,
     finder: &mut Finder,
     diagnostics: &mut Diagnostics,
 ) -> Deployment {
@@ -108,6 +109,7 @@ pub fn lower(
             );
         }
     }
+    super::roster::enrol(topology, provider, roster, &mut deployment, diagnostics);
     check_group_names(topology, diagnostics);
     deployment.rebase();
     super::typed::scale(topology, &mut deployment, diagnostics);
@@ -158,8 +160,7 @@ fn instances(
     diagnostics: &mut Diagnostics,
 ) -> Vec<Instance> {
     let count = instance_count(node, is_base, diagnostics);
-    let machine =
-        Machine { user: metadata.ssh_user.clone(), port: metadata.ssh_port, ..Machine::default() };
+    let machine = metadata.machine();
     let instance = |number| Instance {
         key: InstanceKey::Number(number),
         attributes: Exprs::new(),
