@@ -9,7 +9,7 @@ use crate::provider::Context;
 use crate::provider::fields::{Reader, error};
 use crate::provider::nodes::instance_count;
 use crate::resource::{Deployment, Instance, Resource};
-use crate::topology::Topology;
+use crate::topology::{Relationship, Topology};
 use crate::value::Expr;
 
 /// For the nodes that are scalable, and for those that go with them, as a floating IP with its server.
@@ -62,12 +62,13 @@ pub fn scale(topology: &Topology, deployment: &mut Deployment, diagnostics: &mut
     for node in topology.nodes.values() {
         let Some((_, mapping)) = mapping::of(node) else { continue };
         // A floating IP must not wait for its server's operations, which are reached by it.
-        let is_wait = |it: &&crate::topology::Relationship| {
-            !mapping.requirements.contains_key(&it.requirement)
-                || !deployment.is_machine(&it.target)
+        let is_mapped = |it: &Relationship| mapping.requirements.contains_key(&it.requirement);
+        let is_needless = |target: &NodeName| {
+            let mut ties = node.relationships.iter().filter(|it| it.target == *target).peekable();
+            deployment.is_machine(target) && ties.peek().is_some() && ties.all(is_mapped)
         };
-        let requires =
-            node.relationships.iter().filter(is_wait).map(|it| it.target.clone()).collect();
+        let mut requires = deployment.nodes[&node.name].requires.clone();
+        requires.retain(|target| !is_needless(target));
         deployment.nodes[&node.name].requires = requires;
     }
 }
