@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod amazon;
 mod artifacts;
 mod clouds;
 mod commands;
@@ -11,11 +12,13 @@ mod drift;
 mod executor;
 mod faults;
 mod hosts;
+mod infrastructure;
 mod inventory;
 mod kubernetes;
 mod laws;
 mod modules;
 mod openstack;
+mod openstack_networks;
 mod ownership;
 mod pictures;
 mod records;
