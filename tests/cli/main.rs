@@ -27,6 +27,7 @@ mod relationships;
 mod removal;
 mod secrets;
 mod signals;
+mod stages;
 mod state;
 mod substitution;
 mod templates;

@@ -3,7 +3,7 @@
 use super::{Writer, Written, map};
 use crate::address::{NodeName, ResourceAddr};
 use crate::provider::typed::mapping::MAPPINGS;
-use crate::value::{AttributeRef, Expr, Map, Piece, Value, is_cut_from_input, trace};
+use crate::value::{AttributeRef, Expr, Map, Piece, Value, overlaps_input, trace};
 
 /// The attributes that a provider's server has just as a Compute does.
 const OF_SERVERS: [&str; 4] = ["public_address", "private_address", "tosca_id", "tosca_name"];
@@ -69,23 +69,26 @@ impl Writer<'_> {
             Value::List(_) | Value::Map(_) => {
                 self.value(&crate::provider::typed::form::opened(value.clone().into()), owner)
             }
-            Value::String(text) if self.stage.stand_ins.is_some_and(|it| it.is_made_up(text)) => {
-                self.fail(
-                    owner,
-                    "it needs something that only the cloud can tell",
-                    "give credentials, or name its network and the `ip_address` of its endpoint",
-                )
-            }
+            Value::String(text) => match self.stage.stand_ins.and_then(|it| it.question(text)) {
+                Some((name, words)) => {
+                    self.inputs.insert(
+                        name.clone(),
+                        map([("type", "string".into()), ("description", words.into())]),
+                    );
+                    Ok(map([("get_input", name.into())]))
+                }
+                None => Ok(value.clone()),
+            },
             Value::Secret(secret) => match trace(value, inputs) {
                 Some(pieces) => {
                     let mut parts: Vec<_> =
                         pieces.into_iter().map(|piece| self.piece(piece)).collect();
                     Ok(if parts.len() == 1 { parts.remove(0) } else { call("concat", parts) })
                 }
-                None if is_cut_from_input(value, inputs) => self.fail(
+                None if overlaps_input(value, inputs) => self.fail(
                     owner,
-                    "it uses a piece of a secret input",
-                    "give that piece as an input of its own",
+                    "there is no telling how one of its values is made from a secret input",
+                    "give the secret a longer value, and do not cut it with `token`",
                 ),
                 // The template itself has it in clear.
                 None => {
