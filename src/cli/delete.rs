@@ -83,7 +83,7 @@ pub async fn delete(
     legacy: &Legacy,
 ) -> Result {
     if super::generate::playbook(console, wanted, legacy, true).await? {
-        return Ok(());
+        return super::generate::send_sketch(console, wanted, legacy).await;
     }
     let wait = wanted.running.wait();
     let intent =
@@ -113,5 +113,5 @@ pub async fn delete(
     // The hosts may be rebuilt before this name is used again.
     _ = std::fs::remove_file(opened.dir.known_hosts());
     _ = std::fs::remove_file(opened.dir.listings());
-    Ok(())
+    super::generate::send_sketch(console, wanted, legacy).await
 }

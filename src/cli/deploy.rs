@@ -8,6 +8,7 @@ use super::survey::{self, Extent};
 use super::{Console, Result, delete, generate, outputs, takeover, validate};
 use crate::plan::{Graph, plan};
 use crate::provider::Provider;
+use crate::resource::Listings;
 use crate::tosca::Strictness;
 
 #[derive(clap::Args)]
@@ -64,7 +65,7 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
         return delete::delete(console, &wanted, &approval, &legacy).await;
     }
     if generate::playbook(console, &wanted, &legacy, false).await? {
-        return Ok(());
+        return generate::send_sketch(console, &wanted, &legacy).await;
     }
     let mut compiled = wanted.compile(console, true, &approval)?;
     compiled.session.extra = legacy.extra_of_run(console, &compiled.wanted)?;
@@ -73,9 +74,19 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
         takeover::hint(&wanted.named.cluster_name, template).inspect(|hint| console.warn(hint));
     }
     let result = deploy(console, &mut compiled, &steering, &approval).await;
+    let to_send = legacy.database().zip(result.as_ref().ok()).map(|(database, listings)| {
+        let key = compiled.public_key();
+        (
+            database,
+            key.and_then(|key| compiled.provider_template(console, listings, key, None, None)),
+        )
+    });
     compiled.session.close().await;
     result?;
-    outputs::after_deploy(console, &compiled.opened)
+    outputs::after_deploy(console, &compiled.opened)?;
+    to_send.map_or(Ok(()), |(database, template)| {
+        database.send(console, &wanted.named.cluster_name, template)
+    })
 }
 
 async fn deploy(
@@ -83,7 +94,7 @@ async fn deploy(
     compiled: &mut Compiled,
     steering: &Steering,
     approval: &Approval,
-) -> Result {
+) -> Result<Listings> {
     let (listings, was_asked) = compiled.place(console, steering.no_refresh).await?;
     let request = compiled.steer(steering)?;
     let Compiled { opened, session, wanted, .. } = compiled;
@@ -103,5 +114,5 @@ async fn deploy(
         request: &request,
         files: Some(&file_digest),
     };
-    execution.run(console, session, opened).await
+    execution.run(console, session, opened).await.map(|()| listings)
 }

@@ -1,5 +1,7 @@
 //! Generator mode and `provider_tool`: the two ways to write a deployment down and run nothing.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 
 use super::launch::assets;
@@ -7,7 +9,7 @@ use super::legacy::Legacy;
 use super::options::Approval;
 use super::prepare::{Compiled, Wanted};
 use super::survey::{self, Extent};
-use super::{Console, Error, Result, validate};
+use super::{Console, Error, Result, manifests, validate};
 use crate::ansible::{Standalone, template_text};
 use crate::diagnostic::Diagnostics;
 use crate::plan::Graph;
@@ -97,6 +99,12 @@ pub async fn playbook(
     legacy: &Legacy,
     deletes: bool,
 ) -> Result<bool> {
+    if legacy.configuration_tool.as_deref() == Some("kubernetes") {
+        let Sketch { compiled, .. } = Sketch::new(console, wanted, legacy, false).await?;
+        let delivered = manifests::deliver(console, &compiled, legacy, deletes);
+        compiled.session.close().await;
+        return delivered.map(|()| true);
+    }
     if !legacy.debug && legacy.output_file.is_none() {
         return Ok(false);
     }
@@ -117,12 +125,13 @@ pub async fn playbook(
             "the file of the public key that new servers accept".into(),
         );
     }
+    let kinds = opened.provider()?.stock_kinds(&mut deployment, &opened.state.records.kinds);
     let standalone = Standalone {
         cluster: &opened.dir.name,
         settings: opened.settings(),
         deployment: &deployment,
         graph: &Graph::new(&deployment)?,
-        kinds: &opened.state.records.kinds,
+        kinds: &kinds,
         extra: &extra,
         bundled: &assets()?.artifacts(),
     };
@@ -139,23 +148,60 @@ pub async fn playbook(
 }
 
 pub async fn provider_template(console: &Console, wanted: &Wanted, legacy: &Legacy) -> Result {
-    let Sketch { compiled, listings, stand_ins, public_key } =
-        Sketch::new(console, wanted, legacy, true).await?;
-    let Compiled { opened, session, topology, wanted: deployment } = compiled;
-    session.close().await;
-    let (template, diagnostics) = validate::load(&opened.settings().template, Strictness::Lenient)?;
     let output = legacy.output_file.as_ref().and_then(|path| std::path::absolute(path).ok());
     let folder = output.and_then(|path| path.parent()?.canonicalize().ok());
-    let stage = Stage {
-        template: &template.ok_or(Error::Invalid(diagnostics))?,
-        topology: &topology,
-        deployment: &deployment,
-        context: &Context { state: &opened.state, listings: &listings, public_key },
-        stand_ins: stand_ins.as_ref(),
-        folder: folder.as_deref(),
-    };
-    let mut diagnostics = Diagnostics::default();
-    let written = stage.write(&mut diagnostics);
-    console.accept(diagnostics)?;
-    legacy.deliver(console, &template_text(&written.unwrap_or_default()))
+    let written = sketched_template(console, wanted, legacy, folder.as_deref()).await?;
+    legacy.deliver(console, &template_text(&written))
+}
+
+async fn sketched_template(
+    console: &Console,
+    wanted: &Wanted,
+    legacy: &Legacy,
+    folder: Option<&Path>,
+) -> Result<Value> {
+    let Sketch { compiled, listings, stand_ins, public_key } =
+        Sketch::new(console, wanted, legacy, true).await?;
+    let written =
+        compiled.provider_template(console, &listings, public_key, stand_ins.as_ref(), folder);
+    compiled.session.close().await;
+    written
+}
+
+/// For a command that has deployed nothing: a dry run, or a delete that was given its template.
+pub async fn send_sketch(console: &Console, wanted: &Wanted, legacy: &Legacy) -> Result {
+    let Some(database) = legacy.database() else { return Ok(()) };
+    if wanted.definition.template_file.is_none() {
+        console.note("note: with no `--template-file`, nothing is sent to the database.");
+        return Ok(());
+    }
+    let template = sketched_template(console, wanted, legacy, None).await;
+    database.send(console, &wanted.named.cluster_name, template)
+}
+
+impl Compiled {
+    /// `folder` is where the result is saved, if that is known.
+    pub fn provider_template(
+        &self,
+        console: &Console,
+        listings: &Listings,
+        public_key: Value,
+        stand_ins: Option<&StandIns>,
+        folder: Option<&Path>,
+    ) -> Result<Value> {
+        let (template, diagnostics) =
+            validate::load(&self.opened.settings().template, Strictness::Lenient)?;
+        let stage = Stage {
+            template: &template.ok_or(Error::Invalid(diagnostics))?,
+            topology: &self.topology,
+            deployment: &self.wanted,
+            context: &Context { state: &self.opened.state, listings, public_key },
+            stand_ins,
+            folder,
+        };
+        let mut diagnostics = Diagnostics::default();
+        let written = stage.write(&mut diagnostics);
+        console.accept(diagnostics)?;
+        Ok(written.unwrap_or_default())
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::database::Database;
 use super::{Console, Error, Result};
 use crate::ansible::Extra;
 use crate::resource::Deployment;
@@ -22,9 +23,12 @@ pub struct Legacy {
     /// The same as a JSON object, which may have pairs under `global` or a node's name
     #[arg(long, value_name = "JSON", value_parser = object)]
     extra_dict: Option<Map>,
-    /// What the second stage writes
-    #[arg(long, value_name = "TOOL", value_parser = ["ansible"])]
+    /// What the second stage writes. `kubernetes` prints manifests, and runs nothing
+    #[arg(long, value_name = "TOOL", value_parser = ["ansible", "kubernetes"])]
     pub configuration_tool: Option<String>,
+    /// Also send the provider template, without secrets, to this database
+    #[arg(long, value_name = "HOST:PORT", env = "DATABASE_API_ENDPOINT", hide_env_values = true, value_parser = Database::parse)]
+    database_api_endpoint: Option<std::option::Option<Database>>,
     /// Accepted and not needed: both stages run in this process
     #[arg(
         long,
@@ -57,6 +61,10 @@ fn object(text: &str) -> serde_json::Result<Map> {
 }
 
 impl Legacy {
+    pub fn database(&self) -> Option<&Database> {
+        self.database_api_endpoint.as_ref()?.as_ref()
+    }
+
     pub fn note_endpoints(&self, console: &Console) {
         let endpoints = [&self.provider_tool_endpoint, &self.configuration_tool_endpoint];
         if endpoints.into_iter().flatten().any(|endpoint| !endpoint.is_empty()) {

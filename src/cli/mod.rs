@@ -9,11 +9,13 @@ mod execute;
 mod generate;
 mod launch;
 mod legacy;
+mod manifests;
 mod options;
 mod prepare;
 mod survey;
 
 mod completions;
+mod database;
 mod delete;
 mod deploy;
 mod doctor;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::cluster::Opened;
 use super::import::{adopt, identify};
 use super::{Console, Error, Result};
-use crate::address::ClusterName;
-use crate::plan::{Graph, Vertex, World};
+use crate::address::{ClusterName, variable_name};
+use crate::plan::{Graph, World};
 use crate::resource::{Deployment, Listings, Resource};
-use crate::state::{RecordedIds, read_recorded_ids, recorded_name};
+use crate::state::{RecordedIds, read_recorded_ids};
 use crate::value::Value;
 
 /// What to tell the user of a cluster with no state, if Python Clouni has a record of it.
@@ -52,11 +52,9 @@ pub fn take_over(
     mut recorded: RecordedIds,
 ) -> Result<Vec<String>> {
     let graph = Graph::new(wanted)?;
-    let in_order = graph.sorted().iter().filter_map(|&step| match graph.step(step) {
-        (_, _, Vertex::Resource(resource)) => Some(resource),
-        _ => None,
-    });
-    let name = |resource: &Resource| recorded_name(wanted, &resource.address, &resource.kind);
+    let name = |resource: &Resource| {
+        variable_name(&wanted.provider_node_name(&resource.address, &resource.kind))
+    };
 
     // Servers first, as their ports and addresses are known only through them.
     let mut chosen = BTreeMap::new();
@@ -68,7 +66,7 @@ pub fn take_over(
         }
     }
     let mut lines = Vec::new();
-    for resource in in_order {
+    for resource in graph.resources() {
         let given = recorded.entry(name(resource)).or_default();
         let found = candidates(opened, listings, resource, Some(given));
         let id = chosen

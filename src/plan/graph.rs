@@ -84,6 +84,14 @@ impl<'a> Graph<'a> {
         &self.sorted
     }
 
+    /// Each after those that it needs.
+    pub fn resources(&self) -> impl Iterator<Item = &'a Resource> {
+        self.sorted.iter().filter_map(|&step| match self.steps[step] {
+            (_, _, Vertex::Resource(resource)) => Some(resource),
+            _ => None,
+        })
+    }
+
     pub fn rank(&self, node: &NodeName, operation: &OperationId) -> Option<usize> {
         self.ranks.get(&(node, operation)).copied()
     }

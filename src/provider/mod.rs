@@ -133,6 +133,15 @@ impl Provider {
         typed.chain(self.cloud().into_iter().flat_map(|c| cloud::lookups(c, topology))).collect()
     }
 
+    /// The kinds for a generated playbook, which cannot call clouni's own modules.
+    pub fn stock_kinds(self, deployment: &mut Deployment, kinds: &Kinds) -> Kinds {
+        if self == Self::Kubernetes {
+            kubernetes::stock_kinds(deployment, kinds)
+        } else {
+            kinds.clone()
+        }
+    }
+
     /// Narrows the listings of a cloud that is read object by object.
     pub fn aim(self, kinds: &mut Kinds, state: &State, topology: &Topology) {
         for kind in kinds.values_mut().filter(|_| self == Self::Kubernetes) {

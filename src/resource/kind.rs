@@ -16,6 +16,8 @@ pub struct Kind {
     /// Lists every object of the kind. Kinds that share a listing share one call.
     pub list: Listing,
     pub create: Call,
+    /// In a generated playbook, this follows `create` and returns when the object is ready.
+    pub wait: Option<Call>,
     /// Each call changes, in place, the properties beside it. Any other change is a replacement.
     #[serde(default)]
     pub update: Vec<Update>,
@@ -247,9 +249,11 @@ impl Call {
                 Json::Array(items) => {
                     Value::List(items.iter().flat_map(|i| fill(i, values)).collect())
                 }
-                Json::Object(entries) if entries.contains_key("$merge") => {
-                    json["$merge"].as_array()?.iter().flat_map(|i| fill(i, values)).reduce(merge)?
-                }
+                Json::Object(entries) if entries.contains_key("$merge") => json["$merge"]
+                    .as_array()?
+                    .iter()
+                    .flat_map(|i| fill(i, values))
+                    .reduce(Value::merged)?,
                 Json::Object(entries) => {
                     let filled =
                         entries.iter().flat_map(|(k, v)| Some((k.clone(), fill(v, values)?)));
@@ -259,18 +263,5 @@ impl Call {
             })
         }
         fill(&self.arguments, values).unwrap_or_default()
-    }
-}
-
-fn merge(under: Value, over: Value) -> Value {
-    match (under, over) {
-        (Value::Map(mut entries), Value::Map(over)) => {
-            for (key, value) in over {
-                let entry = entries.entry(key).or_default();
-                *entry = merge(std::mem::take(entry), value);
-            }
-            Value::Map(entries)
-        }
-        (_, over) => over,
     }
 }

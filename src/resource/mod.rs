@@ -137,18 +137,6 @@ pub fn snake_case(name: &str) -> String {
 }
 
 impl Resource {
-    /// What Python Clouni calls its node in a provider template, such as `web_floating_ip`.
-    pub fn provider_node_name(&self) -> String {
-        let short = self.kind.rsplit('.').next().unwrap_or_default();
-        let (node, suffix) =
-            (&self.address.node, snake_case(short.trim_end_matches("Association")));
-        if node.as_str().ends_with(&format!("_{suffix}")) {
-            node.to_string()
-        } else {
-            format!("{node}_{suffix}")
-        }
-    }
-
     /// The resources that must exist before it.
     pub fn needs(&self) -> BTreeSet<ResourceAddr> {
         let mut needs = BTreeSet::from_iter(self.after.iter().cloned());
@@ -197,6 +185,21 @@ impl Deployment {
     pub fn is_machine(&self, node: &NodeName) -> bool {
         let first = self.nodes.get(node).and_then(|node| node.instances.first());
         first.is_some_and(|instance| instance.machine.is_some())
+    }
+
+    /// What Python Clouni calls a resource's node in a provider template and in its records, such as
+    /// `web_floating_ip`.
+    pub fn provider_node_name(&self, address: &ResourceAddr, kind: &str) -> String {
+        let short = kind.rsplit('.').next().unwrap_or_default().trim_end_matches("Association");
+        // One kind serves all the objects of Kubernetes.
+        let suffix =
+            if kind.starts_with("kubernetes.") { address.role.clone() } else { snake_case(short) };
+        let name = address.node.as_str();
+        let is_its_own = self.nodes.get(&address.node).is_some_and(|node| {
+            let is_alone = node.resources.iter().all(|other| other.address.role == address.role);
+            node.type_name == kind || (is_alone && name.ends_with(&format!("_{suffix}")))
+        });
+        if is_its_own { name.into() } else { format!("{name}_{suffix}") }
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &Resource> {

@@ -6,25 +6,11 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use super::{ClusterDir, State, write_private};
-use crate::address::ResourceAddr;
-use crate::resource::{Deployment, at};
+use crate::address::{ResourceAddr, variable_name};
+use crate::resource::at;
 
 /// The ids, or addresses, of each provider node's resources, in the order of their instances.
 pub type RecordedIds = BTreeMap<String, Vec<String>>;
-
-/// What Python Clouni's records call the provider node that stands for a resource.
-pub fn recorded_name(deployment: &Deployment, address: &ResourceAddr, kind: &str) -> String {
-    let ResourceAddr { node, role, .. } = address;
-    let name = match role.split_once('(') {
-        _ if deployment.nodes.get(node).is_some_and(|node| node.type_name == kind) => {
-            node.to_string()
-        }
-        Some(_) if kind.ends_with("SecurityGroupRule") => format!("{node}_security_group_rule"),
-        Some((stem, _)) => format!("{node}_{stem}"),
-        None => format!("{node}_{role}"),
-    };
-    name.replace('-', "_")
-}
 
 impl ClusterDir {
     pub fn id_vars(&self) -> PathBuf {
@@ -36,7 +22,7 @@ impl ClusterDir {
         let State { deployment, records, .. } = state;
         let mut ids: BTreeMap<String, Json> = BTreeMap::new();
         for (address, record) in records.resources.iter().filter(|(_, record)| record.exists()) {
-            let name = recorded_name(deployment, address, &record.kind);
+            let name = variable_name(&deployment.provider_node_name(address, &record.kind));
             let (key, entry) = match record.attributes.get("address") {
                 Some(ip) if record.kind.starts_with("openstack.nodes.FloatingIp") => {
                     let server = ResourceAddr { role: "server".into(), ..address.clone() };
@@ -114,7 +100,7 @@ fn of_instance_model(items: &[Json]) -> RecordedIds {
     }
     let mut ids = RecordedIds::new();
     for ((name, _), id) in latest {
-        ids.entry(name.replace('-', "_")).or_default().push(id);
+        ids.entry(variable_name(name)).or_default().push(id);
     }
     ids
 }

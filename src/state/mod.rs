@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use cipher::KeyFile;
 pub use folder::{ClusterDir, create_private_dir, write_private};
-pub use id_vars::{RecordedIds, read_recorded_ids, recorded_name};
+pub use id_vars::{RecordedIds, read_recorded_ids};
 pub use journal::{Run, StepEntry};
 pub use lock::Lock;
 pub use records::*;

@@ -87,6 +87,20 @@ impl Value {
         }
     }
 
+    /// With the entries of `over` laid over its own, at any depth.
+    pub fn merged(self, over: Self) -> Self {
+        match (self, over) {
+            (Self::Map(mut entries), Self::Map(over)) => {
+                for (key, value) in over {
+                    let entry = entries.entry(key).or_default();
+                    *entry = std::mem::take(entry).merged(value);
+                }
+                Self::Map(entries)
+            }
+            (_, over) => over,
+        }
+    }
+
     pub fn is_known(&self) -> bool {
         *self != Self::Unknown && self.children().all(Self::is_known)
     }

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Mutex;
 
 use crate::support::lab::{self, Reservation};
-use crate::support::{NOTHING, Project, Ran, eventually, repository, signal};
+use crate::support::{NOTHING, Project, RUNTIME, Ran, eventually, repository, signal};
 
 static TURN: Mutex<()> = Mutex::new(());
 
@@ -153,6 +153,43 @@ fn workload_that_never_gets_ready_fails_with_the_pods_reason() {
     project.edit("template.yaml", "2m", "0");
     project.exits(1, "deploy -c test").says(&["did not finish within", "ImagePullBackOff"]);
     project.delete();
+    assert_eq!(cloud.leftovers(), NOTHING);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn manifests_provider_template_and_playbook_make_the_same_objects() {
+    let (cloud, project) = (reserve(), project());
+    let options = "-t template.yaml -p kubernetes -c test";
+    let print = format!("deploy {options} --configuration-tool kubernetes");
+    project.exits(2, &print).says(&["`login.secret` reads what only a deploy can tell"]);
+    project.run(&format!("provider_tool {options} --output-file provider.yaml"));
+    project.run(&format!("deploy {options} --output-file create.yml"));
+    project.run(&format!("delete {options} --output-file delete.yml"));
+    project.edit("template.yaml", "{get_attribute: [my_app, private_address]}", "'{{ no }}'");
+    project.exits(2, &print).says(&["hold a secret input"]);
+    project.run(&format!("{print} --output-file objects.yaml"));
+    assert!(cloud.leftovers().is_empty() && !project.state("").exists());
+
+    let made = || (cloud.leftovers(), field(APP, ".spec"), field("secret/login", ".data.password"));
+    project.shell("kubectl apply -f objects.yaml");
+    let by_kubectl = made();
+    project.shell("kubectl delete -f objects.yaml");
+
+    assert!(
+        project
+            .read("provider.yaml")
+            .contains("my_app_service:\n      type: kubernetes.nodes.Service")
+    );
+    project.run("configuration_tool -t provider.yaml -c test -i password=marker-one");
+    assert_eq!(made(), by_kubectl);
+    project.delete();
+
+    let playbook = RUNTIME.program("ansible-playbook").display().to_string();
+    project.shell(&format!("'{playbook}' create.yml -e password=marker-one"));
+    assert_eq!(made(), by_kubectl);
+    assert!(!project.read("id_vars_test.yaml").contains("marker-one"));
+    project.shell(&format!("'{playbook}' delete.yml"));
     assert_eq!(cloud.leftovers(), NOTHING);
 }
 

@@ -1,5 +1,9 @@
 //! Python Clouni's records: `id_vars`, `instance_model` and the database API.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
+
 use crate::openstack::{reserve, sdk};
 use crate::support::{NOTHING, Project};
 
@@ -66,4 +70,55 @@ fn cluster_of_python_clounis_is_taken_over_from_either_record() {
     project.delete();
     assert_eq!(cloud.leftovers(), NOTHING);
     assert!(!file.exists());
+}
+
+/// A database on loopback that gives one answer to all. Returns its address and its requests.
+fn database(answer: &'static str) -> (String, Receiver<String>) {
+    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let (mut reader, mut request) = (BufReader::new(&stream), String::new());
+            while !request.ends_with("\r\n\r\n") {
+                reader.read_line(&mut request).unwrap();
+            }
+            let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
+            let length = length.map_or(0, |length| length.parse().unwrap());
+            reader.take(length).read_to_string(&mut request).unwrap();
+            _ = sender.send(request);
+            write!(&stream, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{answer}").unwrap();
+        }
+    });
+    (address, requests)
+}
+
+#[test]
+fn topology_goes_to_the_database_without_secrets_and_a_refusal_loses_nothing() {
+    let project = Project::new();
+    project.topology(
+        "
+        inputs: {token: {type: string}}
+        node_templates:
+          app: {type: Noted, properties: {setting: {get_input: token}}}
+          db: {type: tosca.nodes.DBMS, properties: {root_password: marker-written, port: 5432}}",
+    );
+    let (address, requests) =
+        database(r#"{"status": 200, "result": {"data_types": {"known.Type": {}}}}"#);
+    project.deploy(&format!("-i token=marker-given --database-api-endpoint {address}"));
+    let requests = requests.try_iter().collect::<String>();
+    for part in [
+        "GET /v0.1/all_dependencies/TOSCA_DEFINITIONS_1/node_type/tosca.nodes.DBMS ",
+        "POST /v0.1/yaml_template/template?cluster_name=test ",
+        "name=\"file\"; filename=\"template.yaml\"",
+        "known.Type",
+        "port: 5432",
+    ] {
+        assert!(requests.contains(part), "`{part}` is not in:\n{requests}");
+    }
+    assert!(!requests.contains("marker-"), "{requests}");
+
+    let (address, _) = database(r#"{"status": 500, "message": "disk full"}"#);
+    let project = project.with_env("DATABASE_API_ENDPOINT", &address);
+    project.exits(1, "deploy -c test -i token=other").says(&["disk full", "nothing is lost"]);
+    project.assert_up_to_date();
 }

@@ -192,7 +192,7 @@ impl<'a> Writer<'a> {
             name != "id" && removal(kind).any(|call| call.names().contains(&name.as_str()))
         });
         entry.insert("sent".into(), Value::Map(sent.collect()));
-        let name = variable_name(&resource.provider_node_name());
+        let name = variable_name(&self.job.deployment.provider_node_name(address, &resource.kind));
         let (key, ids) = match address.key.is_some() || address.role.contains('(') {
             true => (format!("{name}_ids"), Value::List(vec![id])),
             false => (format!("{name}_delete"), id),
@@ -203,6 +203,11 @@ impl<'a> Writer<'a> {
         record.set("when", is_made.into());
         self.tasks.push(record);
         self.save_record();
+        let wait = kind
+            .wait
+            .as_ref()
+            .map(|call| self.call(&format!("Wait for {address}"), call, &Map::new(), None));
+        self.tasks.extend(wait);
         self.unready.extend(kind.readiness.as_ref().map(|_| resource));
         Ok(())
     }

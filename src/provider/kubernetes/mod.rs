@@ -1,6 +1,7 @@
 //! Nodes as objects of Kubernetes. Each is a resource whose main property is its manifest.
 
 mod manifest;
+mod stock;
 mod typed;
 mod workload;
 
@@ -10,6 +11,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use self::manifest::Manifest;
+pub use self::stock::stock_kinds;
+pub use self::typed::is_typed;
 use super::fields::{Reader, error};
 use super::metadata::is_existing_host;
 use super::nodes::is_compute;

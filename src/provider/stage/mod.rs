@@ -1,5 +1,6 @@
 //! The first stage: a placed deployment, written as a template of the provider's own types.
 
+mod kubernetes;
 mod resources;
 mod software;
 mod values;
@@ -94,7 +95,7 @@ impl<'a> Writer<'a> {
         };
         for (name, node) in &stage.deployment.nodes {
             let source = &stage.topology.nodes[name];
-            let is_typed = mapping::of(source).is_some();
+            let is_typed = mapping::of(source).is_some() || super::kubernetes::is_typed(source);
             let heir = node.resources.iter().find(|it| it.is_primary).or(node.resources.first());
             for resource in &node.resources {
                 let is_heir = heir.is_some_and(|heir| heir.address.role == resource.address.role);
@@ -103,7 +104,7 @@ impl<'a> Writer<'a> {
                         let name = unique(if is_typed && is_heir {
                             name.to_string()
                         } else {
-                            resource.provider_node_name()
+                            stage.deployment.provider_node_name(&resource.address, &resource.kind)
                         });
                         Family { name, members: Vec::new(), is_heir }
                     });
@@ -150,7 +151,10 @@ impl<'a> Writer<'a> {
             let own: Vec<_> =
                 self.families.keys().copied().filter(|(name, _)| **name == node.name).collect();
             for key in &own {
-                let template = self.cloud_node(node, key)?;
+                let template = match kubernetes::is_object(self.families[key].members[0]) {
+                    true => self.object_node(node, key)?,
+                    false => self.cloud_node(node, key)?,
+                };
                 templates.insert(self.families[key].name.clone(), template);
             }
             if let Some(name) = self.heirs.get(&node.name).cloned().filter(|_| own.is_empty()) {

@@ -242,7 +242,7 @@ impl<'a> Writer<'a> {
     }
 
     /// What is kept, or protected, is so with all its parts.
-    fn fate(&self, node: &Node) -> Value {
+    pub(super) fn fate(&self, node: &Node) -> Value {
         let policy = node.metadata.get("deletion_policy").and_then(|field| text(&field.value));
         map([("deletion_policy", policy.map(Value::from).unwrap_or_default())])
     }

@@ -1,5 +1,6 @@
 //! Expressions as TOSCA's functions, under the names that nodes have in the result.
 
+use super::kubernetes::is_object;
 use super::{Writer, Written, map};
 use crate::address::{NodeName, ResourceAddr};
 use crate::provider::typed::mapping::MAPPINGS;
@@ -124,6 +125,10 @@ impl Writer<'_> {
 
     fn resource_attribute(&self, address: &ResourceAddr, attribute: &str) -> Written {
         let family = self.family(address);
+        if is_object(family.members[0]) {
+            let name = if attribute == "id" { "uid" } else { attribute };
+            return Ok(call("get_attribute", vec![family.name.as_str().into(), name.into()]));
+        }
         let (type_name, _) = super::resources::type_of(family.members[0]);
         let mut declared =
             MAPPINGS[type_name].attributes.iter().filter(|(_, own)| *own == attribute);
@@ -145,7 +150,9 @@ impl Writer<'_> {
             node.instances.first().is_some_and(|first| first.attributes.contains_key(&read.name));
         let is_of_server =
             self.stage.deployment.is_machine(&read.node) && OF_SERVERS.contains(&&*read.name);
-        self.heirs.contains_key(&read.node) && (!is_placed || is_of_server)
+        let is_of_object = node.resources.iter().any(is_object)
+            && node.attributes.get(&read.name).is_some_and(|attribute| attribute.given.is_some());
+        self.heirs.contains_key(&read.node) && !is_of_object && (!is_placed || is_of_server)
     }
 
     /// A relationship's attribute has its target's name in its key.
