@@ -73,8 +73,8 @@ impl<'a> Site<'a> {
     ) -> Option<Vec<Expr>> {
         let (cloud, node) = (self.cloud, compute.node);
         let server = self.terms.server.role;
-        let aliases =
-            ["public", "private"].map(|side| format!("{}_{server}_{side}_address", node.name));
+        let aliases = ["public", "private"]
+            .map(|side| format!("{}_{server}_{side}_address", node.name.group_name()));
         self.deployment.nodes[&node.name].aliases.extend(aliases);
         let guard = Guard::new(self, compute, firewalls);
         self.at(node, |at| {
