@@ -86,7 +86,10 @@ pub fn lower(
             resources: Vec::new(),
             operations: Vec::new(),
             teardown: Vec::new(),
-            aliases: path_groups(topology, name).map(|path| path.group_name()).chain(super::typed::groups(node)).collect(),
+            aliases: path_groups(topology, name)
+                .map(|path| path.group_name())
+                .chain(super::typed::groups(node))
+                .collect(),
             rerun: metadata.rerun,
             deletion: metadata.deletion,
             batch: metadata.batch,

@@ -143,13 +143,17 @@ fn touches_only_what_is_its_own() {
 
 #[test]
 #[ignore = "needs the lab"]
-fn workload_that_never_gets_ready_fails_with_the_pods_reason() {
+fn loses_nothing_when_killed_and_gives_the_reason_of_a_pod_that_never_gets_ready() {
     let (cloud, project) = (reserve(), project());
+    let kill_at = |line: &str, listed: &str| {
+        let run = project.spawn(line);
+        eventually(listed, || kubectl("get deployments,pods").contains(listed));
+        signal(&run, "KILL");
+        Ran::after(run);
+    };
+    kill_at("deploy -t template.yaml -c test -p kubernetes", "my-app-deployment");
     project.deploy("-p kubernetes");
-    let run = project.spawn("deploy -c test -i system=unpullable/os");
-    eventually("the pod to be stuck", || kubectl("get pods").contains("ImagePullBackOff"));
-    signal(&run, "KILL");
-    Ran::after(run);
+    kill_at("deploy -c test -i system=unpullable/os", "ImagePullBackOff");
     project.edit("template.yaml", "2m", "0");
     project.exits(1, "deploy -c test").says(&["did not finish within", "ImagePullBackOff"]);
     project.delete();
@@ -186,7 +190,7 @@ fn manifests_provider_template_and_playbook_make_the_same_objects() {
     project.delete();
 
     let playbook = RUNTIME.program("ansible-playbook").display().to_string();
-    project.shell(&format!("'{playbook}' create.yml -e password=marker-one"));
+    project.shell(&format!("'{playbook}' create.yml -e secret_password=marker-one"));
     assert_eq!(made(), by_kubectl);
     assert!(!project.read("id_vars_test.yaml").contains("marker-one"));
     project.shell(&format!("'{playbook}' delete.yml"));

@@ -137,3 +137,18 @@ fn os_trunk_adds_and_removes_single_subports() {
     project.deploy("");
     assert_eq!(cloud.leftovers(), crate::support::NOTHING);
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn ec2_instance_types_have_python_clounis_form() {
+    crate::support::lab::inventory();
+    let project = project(
+        "
+        - ec2_instance_type_info:
+          register: all
+        - set_fact: {micro: \"{{ all.instance_types | selectattr('apiname', 'eq', 't2.micro') | first }}\"}
+        - copy: {dest: $PROJECT/found, content: '{{ micro.vcpus }} {{ micro.memory }} {{ micro.storage }}'}",
+    );
+    project.deploy("");
+    assert_eq!(project.read("found"), "1 1.0 EBSonly");
+}
