@@ -113,6 +113,7 @@ pub async fn playbook(
     let Compiled { opened, session, wanted: mut deployment, .. } = compiled;
     let extra = session.extra.clone();
     session.close().await;
+    refuse_own_connections(&deployment, opened.settings())?;
     let searches = stand_ins.map(|stand_ins| stand_ins.defer(&mut deployment)).unwrap_or_default();
     let mut asked = IndexMap::new();
     let sends_key = deployment
@@ -137,7 +138,7 @@ pub async fn playbook(
     };
     let text = if deletes { standalone.delete() } else { standalone.deploy(&searches, asked) };
     legacy.deliver(console, &text.map_err(|unfit| Error::Usage(unfit.to_string()))?)?;
-    let goes_on = false;
+    let goes_on = !legacy.debug && wanted.access.executor.given().is_some();
     if let Some(path) = legacy.output_file.as_ref().filter(|_| !goes_on) {
         console.note(format_args!(
             "Nothing was run. `ansible-playbook {}` runs the playbook.",
@@ -204,4 +205,22 @@ impl Compiled {
         console.accept(diagnostics)?;
         Ok(written.unwrap_or_default())
     }
+}
+
+/// A playbook that ignored these would reach other hosts, or none.
+fn refuse_own_connections(
+    deployment: &crate::resource::Deployment,
+    settings: &crate::state::Settings,
+) -> Result {
+    let instances = || deployment.nodes.values().flat_map(|node| &node.instances);
+    let uses = [
+        ("`--inventory`", instances().any(|instance| instance.key.is_host())),
+        ("`jump`", instances().flat_map(|it| &it.machine).any(|machine| machine.jump.is_some())),
+        ("a password", settings.ssh_password.is_some() || settings.become_password.is_some()),
+    ];
+    uses.into_iter().find(|(_, is_used)| *is_used).map_or(Ok(()), |(what, _)| {
+        Err(Error::Usage(format!(
+            "a generated playbook cannot reach hosts by {what}\nDeploy with clouni itself."
+        )))
+    })
 }

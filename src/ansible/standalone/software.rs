@@ -338,7 +338,7 @@ impl Writer<'_> {
             } else {
                 inputs.extend(self.job.extra.variables(Some(node)));
             }
-            targets.push(Target { name: host.clone(), host: None, socket: None, inputs });
+            targets.push(Target { name: host.clone(), host: None, inputs });
         }
         self.note_facts(parts);
         self.end_local_play();
