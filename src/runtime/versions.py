@@ -54,6 +54,14 @@ def attempt(version: Callable[[], str]) -> str | None:
     return None
 
 
-parts = (ansible_core, openstack_cloud, openstacksdk, amazon_aws, boto3, kubernetes_core, kubernetes)
+parts = (
+    ansible_core,
+    openstack_cloud,
+    openstacksdk,
+    amazon_aws,
+    boto3,
+    kubernetes_core,
+    kubernetes,
+)
 versions = {part.__name__: attempt(part) for part in parts}
 print(json.dumps({"python": platform.python_version(), **versions}))
