@@ -3,6 +3,7 @@
 mod document;
 mod folder;
 mod inventory;
+mod needs;
 mod playbook;
 mod report;
 mod runner;
@@ -10,6 +11,7 @@ mod search;
 
 pub use folder::{Folder, Sources};
 pub use inventory::{Host, Inventory, Reach};
+pub use needs::check_needs;
 pub use playbook::{Playbook, Target};
 pub use report::{HostReport, Report};
 pub use runner::{Job, Launch, Mode, Runner, RunnerError};

@@ -25,6 +25,15 @@ def openstack_cloud() -> str:
     return collection("openstack.cloud", "openstack")
 
 
+def amazon_aws() -> str:
+    return collection("amazon.aws", "modules")
+
+
+def boto3() -> str:
+    import_module("boto3")
+    return metadata.version("boto3")
+
+
 def kubernetes_core() -> str:
     return collection("kubernetes.core", "k8s.client")
 
@@ -45,6 +54,6 @@ def attempt(version: Callable[[], str]) -> str | None:
     return None
 
 
-parts = (ansible_core, openstack_cloud, openstacksdk, kubernetes_core, kubernetes)
+parts = (ansible_core, openstack_cloud, openstacksdk, amazon_aws, boto3, kubernetes_core, kubernetes)
 versions = {part.__name__: attempt(part) for part in parts}
 print(json.dumps({"python": platform.python_version(), **versions}))

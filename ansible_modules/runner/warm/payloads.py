@@ -24,13 +24,19 @@ from ..payload_cache import Payload, PayloadCache, digest, write_payload
 _INVOCATION = b'\nif __name__ == "__main__":\n    _ansiballz_main(\n'
 _ARCHIVE_START, _ARCHIVE_END = b"\nzip_data='", b"',\n)\n"
 _NO_EXTENSIONS = b"\nextensions={},"
+_SDKS = {
+    "/openstack/cloud/": "openstack",
+    "/openstack_identity.py": "openstack",
+    "/amazon/aws/": "amazon",
+    "/aws_identity.py": "amazon",
+}
 
 
 class Built(NamedTuple):
     program: bytes  # What Ansible would feed to a new interpreter.
     payload: str  # The file that holds all but the invocation.
     invocation: bytes
-    uses_openstack: bool
+    sdk: str
 
 
 class Payloads:
@@ -61,7 +67,7 @@ class Payloads:
                 module.b_module_data,
                 self._publish(wrapper, archive.removesuffix(_ARCHIVE_END), shared),
                 b"%s%s\nzip_data=%s)" % (marker, arguments, library.ARCHIVE_VARIABLE.encode()),
-                "/openstack/cloud/" in path or path.endswith("/openstack_identity.py"),
+                next((sdk for part, sdk in _SDKS.items() if part in path), ""),
             )
         return module
 

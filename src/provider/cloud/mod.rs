@@ -1,0 +1,334 @@
+//! From normative nodes to the resources of a cloud with servers. All that such clouds share is
+//! here: what a template asks for, which network, image and rules that comes to, and in what order.
+//! A [`Cloud`] only says which resources stand for each part.
+
+mod choose;
+mod compute;
+mod firewall;
+mod guard;
+mod keys;
+mod network;
+mod parts;
+mod placement;
+mod sticky;
+mod storage;
+mod wish;
+
+use std::collections::{BTreeSet, HashMap};
+use std::net::IpAddr;
+
+pub use compute::{Compute, Server};
+pub use firewall::{Remote, Rule};
+pub use guard::Guard;
+pub use keys::authorization;
+pub use network::{Net, Nic, Port, Subport};
+pub use parts::{NetworkWish, VolumeWish};
+pub use placement::{Failure, Placement, exprs, id_of, literals};
+pub use wish::Wish;
+
+use self::firewall::Firewalls;
+use self::network::Wiring;
+use self::parts::PortWish;
+use super::fields::{Written, error};
+use super::{Context, Provider};
+use crate::address::{InstanceKey, NodeName, ResourceAddr};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::resource::{Deployment, Exprs, Listing, Listings, Object};
+use crate::topology::{Node, Topology};
+use crate::value::Expr;
+
+pub const COMPUTE: &str = "tosca.nodes.Compute";
+pub const NETWORK: &str = "tosca.nodes.network.Network";
+pub const PORT: &str = "tosca.nodes.network.Port";
+pub const TRUNK: &str = "tosca.nodes.network.Trunk";
+pub const VOLUME: &str = "tosca.nodes.Storage.BlockStorage";
+pub const BUCKET: &str = "tosca.nodes.Storage.ObjectStorage";
+
+/// Properties of a Compute that only a cloud with servers can honour.
+pub const SERVER_PROPERTIES: [&str; 9] = [
+    "flavor",
+    "image",
+    "availability_zone",
+    "labels",
+    "authorized_keys",
+    "user_data",
+    "anti_affinity",
+    "boot_from_volume",
+    "floating_network",
+];
+
+/// A resource's role among those of its node, and the short name of its kind.
+pub struct Part {
+    pub role: &'static str,
+    pub kind: &'static str,
+}
+
+/// A cloud's own words for what all have.
+pub struct Terms {
+    pub provider: Provider,
+    /// The normative types that it makes, each with the optional kinds that it may come to.
+    pub types: &'static [(&'static str, &'static [&'static str])],
+    pub key: Part,
+    /// The key's property that holds the public key.
+    pub key_material: &'static str,
+    /// The role of the resource that ports are on, and the port's property that names it.
+    pub network_role: &'static str,
+    pub network_property: &'static str,
+    pub port: Part,
+    /// The listing of ports, and a port's fields for its address and its server.
+    pub ports: &'static str,
+    pub port_address: &'static str,
+    pub port_server: &'static str,
+    pub server: Part,
+    pub flavor_property: &'static str,
+    pub public_address_role: &'static str,
+    /// The listing of public addresses, and their field that names a port.
+    pub public_addresses: &'static str,
+    pub public_address_port: &'static str,
+    /// A volume's property for its size in GiB.
+    pub volume_size: &'static str,
+    /// The names of a server's further disks, if an attachment has to give one.
+    pub devices: &'static [&'static str],
+    /// Distributions' usual logins, each with the one that their images have here.
+    pub logins: &'static [(&'static str, &'static str)],
+}
+
+pub trait Cloud {
+    fn terms(&self) -> &'static Terms;
+
+    /// Reports what only other clouds honour.
+    fn check(&self, node: &Node, diagnostics: &mut Diagnostics);
+
+    /// The listings that a Compute needs beyond the usual ones.
+    fn lookups(&self, wishes: &[Wish]) -> Vec<Listing>;
+
+    /// What a port could be made on.
+    fn existing_nets<'a>(&self, context: &Context<'a>) -> Vec<Net<'a>>;
+
+    /// Those of `nets` that a Compute may be put on if it names none, the best first, and whether
+    /// the best will do even though there are others.
+    fn default_nets(&self, nets: &[Net], wish: &Wish) -> (Vec<usize>, bool);
+
+    /// Makes the network that `net` stands for, and completes `net`. `users` are on it.
+    fn network(
+        &self,
+        at: &mut Placement,
+        wish: &NetworkWish,
+        users: &[&Wish],
+        net: &mut Net,
+    ) -> Result<(), Failure>;
+
+    /// The properties of a port.
+    fn port(&self, at: &Placement, port: &Port) -> Exprs;
+
+    /// Makes a trunk on `port`. Only a cloud whose `check` admits trunks is asked.
+    fn trunk(&self, _at: &mut Placement, _port: &ResourceAddr, _subports: &[Subport]) {}
+
+    /// Makes a Compute's security groups, and returns the ids of all that its ports are in.
+    fn groups(&self, at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure>;
+
+    /// Whether the group that a server has by default admits anyone from outside to a TCP port.
+    fn admits_by_default(&self, at: &Placement, net: &Net, port: u16) -> bool;
+
+    fn public_address(
+        &self,
+        at: &mut Placement,
+        address: ResourceAddr,
+        wish: &Wish,
+        asked: &Written<Option<IpAddr>>,
+        port: Expr,
+    ) -> Result<(), Failure>;
+
+    /// The properties of a server, but for its name, flavor and key.
+    fn server(&self, at: &mut Placement, server: &mut Server) -> Result<Exprs, Failure>;
+
+    /// The properties of a volume, but for its size. `net` is that of the server that has it.
+    fn volume(
+        &self,
+        at: &Placement,
+        wish: &VolumeWish,
+        net: Option<&Net>,
+    ) -> Result<Exprs, Failure>;
+}
+
+impl Terms {
+    pub fn makes(&self, node: &Node) -> bool {
+        self.provider.for_node(node) == self.provider
+            && self.types.iter().any(|(name, _)| node.lineage.is(name))
+    }
+
+    fn nodes<'a>(
+        &'a self,
+        topology: &'a Topology,
+        type_name: &'a str,
+    ) -> impl Iterator<Item = &'a Node> {
+        topology.nodes.values().filter(move |node| node.lineage.is(type_name) && self.makes(node))
+    }
+
+    pub fn kind(&self, short_name: &str) -> String {
+        format!("{}.nodes.{short_name}", self.provider)
+    }
+
+    fn port_role(&self, position: usize) -> String {
+        match position {
+            0 => self.port.role.into(),
+            _ => format!("{}{}", self.port.role, position + 1),
+        }
+    }
+}
+
+/// All that a template asks of a cloud, read without asking it.
+struct Wishes<'a> {
+    computes: Vec<(&'a Node, Wish)>,
+    networks: Vec<(&'a Node, NetworkWish)>,
+    ports: Vec<(&'a Node, PortWish)>,
+    volumes: Vec<(&'a Node, VolumeWish)>,
+    firewalls: Firewalls,
+}
+
+impl<'a> Wishes<'a> {
+    fn read(terms: &'a Terms, topology: &'a Topology, diagnostics: &mut Diagnostics) -> Self {
+        let mut all = Self {
+            computes: Vec::new(),
+            networks: Vec::new(),
+            ports: Vec::new(),
+            volumes: Vec::new(),
+            firewalls: Firewalls::read(terms, topology, diagnostics),
+        };
+        for node in topology.nodes.values().filter(|node| terms.makes(node)) {
+            if node.lineage.is(COMPUTE) {
+                all.computes.push((node, Wish::read(node, terms.provider, diagnostics)));
+            } else if node.lineage.is(NETWORK) {
+                all.networks.push((node, NetworkWish::read(node, diagnostics)));
+            } else if node.lineage.is(PORT) {
+                all.ports.push((node, PortWish::read(node, terms.provider, diagnostics)));
+            } else if node.lineage.is(VOLUME) {
+                all.volumes.push((node, VolumeWish::read(node, diagnostics)));
+            }
+        }
+        all
+    }
+}
+
+pub fn check(cloud: &dyn Cloud, topology: &Topology, diagnostics: &mut Diagnostics) {
+    Wishes::read(cloud.terms(), topology, diagnostics);
+    let made = topology.nodes.values().filter(|node| cloud.terms().makes(node));
+    made.for_each(|node| cloud.check(node, diagnostics));
+}
+
+pub fn lookups(cloud: &dyn Cloud, topology: &Topology) -> Vec<Listing> {
+    let terms = cloud.terms();
+    let read = |node| Wish::read(node, terms.provider, &mut Diagnostics::default());
+    let mut listings = cloud.lookups(&Vec::from_iter(terms.nodes(topology, COMPUTE).map(read)));
+    let kinds = terms.provider.catalog().kinds;
+    let used = terms.types.iter().filter(|(name, _)| terms.nodes(topology, name).next().is_some());
+    listings.extend(used.flat_map(|(_, made)| *made).map(|k| kinds[&terms.kind(k)].list.clone()));
+    listings
+}
+
+/// One template's nodes on one cloud.
+struct Site<'a> {
+    cloud: &'a dyn Cloud,
+    terms: &'static Terms,
+    topology: &'a Topology,
+    context: &'a Context<'a>,
+    deployment: &'a mut Deployment,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl<'a> Site<'a> {
+    /// Runs `work` for one node, and gives the node the resources that it added.
+    fn at<T>(
+        &mut self,
+        node: &'a Node,
+        work: impl FnOnce(&mut Placement<'a>) -> Result<T, Failure>,
+    ) -> Option<T> {
+        let lowered = &mut self.deployment.nodes[&node.name];
+        let mut placement = Placement::new(node, self.terms, self.context, lowered);
+        let result = work(&mut placement);
+        placement.finish(lowered, self.diagnostics);
+        result.map_err(|failure| self.diagnostics.push(*failure)).ok()
+    }
+
+    fn origin(&self, node: &NodeName) -> NodeName {
+        self.deployment.nodes[node].origin.clone()
+    }
+}
+
+pub fn place<'a>(
+    cloud: &'a dyn Cloud,
+    topology: &'a Topology,
+    deployment: &'a mut Deployment,
+    context: &'a Context<'a>,
+    diagnostics: &'a mut Diagnostics,
+) {
+    let terms = cloud.terms();
+    let wishes = Wishes::read(terms, topology, &mut Diagnostics::default());
+    let mut site = Site { cloud, terms, topology, context, deployment, diagnostics };
+    let Some(wiring) = Wiring::settle(&mut site, &wishes) else { return };
+    let operations = site.deployment.nodes.values().flat_map(|node| node.all_operations());
+    let reached: BTreeSet<_> = operations.filter_map(|op| op.place.clone()).collect();
+    let mut groups = HashMap::new();
+    for (node, wish) in &wishes.computes {
+        let compute = Compute::new(node, wish, &wiring, reached.contains(&node.name));
+        groups.extend(site.compute(&compute, &wishes.firewalls).map(|ids| (&node.name, ids)));
+    }
+    for (node, wish) in &wishes.ports {
+        site.port(node, wish, &wiring, &groups);
+    }
+    site.storage(&wishes, &wiring);
+    if !site.diagnostics.has_errors() {
+        check_names(topology, site.deployment, site.diagnostics);
+    }
+}
+
+/// Two resources of one kind and name would be taken for each other.
+fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &mut Diagnostics) {
+    let mut claims = HashMap::new();
+    for resource in deployment.resources() {
+        let Some((key, Expr::Literal(name))) =
+            ["name", "id"].iter().find_map(|&key| resource.properties.get_key_value(key))
+        else {
+            continue;
+        };
+        if let Some(other) = claims.insert((&resource.kind, name.text()), &resource.address) {
+            let node = &topology.nodes[&resource.address.node];
+            let name = resource.notes.get(key).unwrap_or(name);
+            let problem = format!("`{other}` wants {name} too");
+            diagnostics.push(error(&node.name, &node.span, &problem, "wanted twice"));
+            return;
+        }
+    }
+}
+
+/// A server's ports, and the public address on any of them.
+pub fn companions(
+    terms: &Terms,
+    server: &ResourceAddr,
+    id: &str,
+    listings: &Listings,
+) -> Vec<(ResourceAddr, String)> {
+    let listed = |name: &str| listings.get(name).into_iter().flatten();
+    let mut ports: Vec<_> =
+        listed(terms.ports).filter(|port| port.text(terms.port_server) == id).collect();
+    // Neutron does not say in which order a server has its ports.
+    ports.sort_by_key(|port| {
+        (port.at("attachment.device_index").as_u64(), port.text("created_at"), port.text("name"))
+    });
+    let is_on_them =
+        |ip: &&Object| ports.iter().any(|port| ip.text(terms.public_address_port) == port.id());
+    let public = listed(terms.public_addresses).find(is_on_them);
+    let roles = ports.iter().enumerate().map(|(position, &port)| (terms.port_role(position), port));
+    let roles = roles.chain(public.map(|ip| (terms.public_address_role.into(), ip)));
+    roles
+        .map(|(role, object)| (ResourceAddr { role, ..server.clone() }, object.id().into()))
+        .collect()
+}
+
+pub fn is_first(address: &ResourceAddr) -> bool {
+    address.key.as_ref().is_none_or(|key| *key == InstanceKey::FIRST)
+}
+
+pub fn warning(node: &Node, problem: &str) -> Diagnostic {
+    Diagnostic::warning(format!("node `{}`: {problem}", node.name))
+}
