@@ -6,6 +6,8 @@ import importlib.util
 import os
 import sys
 
+# Container images often forbid it, and then every run would compile the runner. Steps obey again.
+sys.dont_write_bytecode = False
 spec = importlib.util.spec_from_file_location(
     "clouni_runner", os.path.join(os.path.dirname(os.path.abspath(__file__)), "__init__.py")
 )

@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Iterator
 
 from . import broker, installation
-from .server import Server
+from .server import Notice, Server
 from .supervisor import Launch, launch_stock
 
 # The warm mode leans on Ansible's internals, which only change between minor releases.
@@ -38,6 +38,7 @@ def main() -> None:
     held = [_hold(options.hold)] if options.hold else []
     version = installation.ansible_version()
     launch: Launch = launch_stock
+    notice: Notice | None = None
     note = None
     agents = None
     if options.mode == "warm" and ".".join(version.split(".")[:2]) not in TESTED_RELEASES:
@@ -47,12 +48,13 @@ def main() -> None:
         held.append(agents.lifeline)
         try:
             with _exiting_on_hangup(requests):
-                launch = _warm_up(agents, options.preload)
+                launch, notice = _warm_up(agents, options.preload)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             note = f"Ansible could not be preloaded: {error!r}"
 
-    server = Server(requests, events, launch, held)
+    sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
+    server = Server(requests, events, launch, notice, held)
     mode = "plain" if launch is launch_stock else "warm"
     server.emit({"type": "ready", "ansible": version, "mode": mode, "note": note})
     server.serve()
@@ -62,7 +64,7 @@ def main() -> None:
     os._exit(0)  # Tearing down Ansible's objects would take longer than a step.
 
 
-def _warm_up(agents: broker.Handle, preload: list[str]) -> Launch:
+def _warm_up(agents: broker.Handle, preload: list[str]) -> tuple[Launch, Notice]:
     # Ansible reads the `ansible.cfg` of its working directory, which must not be the caller's.
     os.chdir(agents.folder)
     from .warm import preload as preloading

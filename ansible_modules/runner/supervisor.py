@@ -13,7 +13,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import installation
 from .agent import processes, wire
@@ -33,16 +33,25 @@ def launch_stock(args: list[str]) -> int:
     os.execv(command[0], [*command, *args])
 
 
-def supervise(request: Request, runner: socket.socket, launch: Launch, held: list[int]) -> int:
+def supervise(runner: socket.socket, launch: Launch, held: list[int]) -> int:
+    """Forks the playbook's process, and only then waits for the request."""
     # Out of the runner's process group, so that it can clean up when that group is killed.
     os.setsid()
     processes.adopt_orphans()
+    playbook = _fork_playbook(launch, close=[runner.fileno(), *held])
     try:
-        event = _Supervisor(request, runner, launch, held).run()
-    except OSError as error:
-        processes.kill_descendants()
-        event = finished(request.id, 1, f"cannot run the step: {error}")
-    _send(runner, event)
+        request = Request(**wire.receive(runner)[0])
+    except ConnectionError:
+        playbook.channel.close()
+    else:
+        try:
+            event = _Supervisor(request, runner, playbook).run()
+        except OSError as error:
+            processes.kill_descendants()
+            event = finished(request.id, 1, f"cannot run the step: {error}")
+        _send(runner, event)
+    with contextlib.suppress(ChildProcessError):
+        os.waitpid(playbook.pid, 0)
     return 0
 
 
@@ -51,34 +60,49 @@ def _send(runner: socket.socket, event: dict[str, Any]) -> None:
         runner.sendall(json.dumps(event).encode() + b"\n")
 
 
+class _Playbook(NamedTuple):
+    pid: int
+    console: int
+    channel: socket.socket
+
+
+def _fork_playbook(launch: Launch, close: list[int]) -> _Playbook:
+    console, output = os.pipe()
+    ours, theirs = socket.socketpair()
+
+    def start() -> int:
+        for descriptor in (1, 2):
+            os.dup2(output, descriptor)
+        os.close(output)
+        try:
+            order, _ = wire.receive(theirs)
+        except ConnectionError:
+            return 1
+        os.chdir(order["dir"])
+        os.environ["CLOUNI_STEP_FD"] = str(theirs.detach())
+        return launch(order["args"])
+
+    with theirs:
+        pid = processes.fork(start, close=[console, ours.fileno(), *close])
+    os.close(output)
+    os.set_blocking(console, False)
+    ours.setblocking(False)
+    return _Playbook(pid, console, ours)
+
+
 class _Supervisor:
-    def __init__(
-        self, request: Request, runner: socket.socket, launch: Launch, held: list[int]
-    ) -> None:
+    def __init__(self, request: Request, runner: socket.socket, playbook: _Playbook) -> None:
         self._request = request
         self._runner = runner
+        self._playbook, self._console, self._channel = playbook
         self._outcome = Outcome(request)
         self._log = Log(request.log, request.mask)
-        self._secrets = json.dumps(request.secrets).encode() + b"\n"
+        os.chdir(request.dir)
+        order = wire.pack({"dir": os.getcwd(), "args": request.args})
+        self._unsent = order + json.dumps(request.secrets).encode() + b"\n"
         self._unread = bytearray()
         self._calls: list[socket.socket] = []
-        os.chdir(request.dir)
-        self._console, console = os.pipe()
-        self._channel, channel = socket.socketpair()
-
-        def start() -> int:
-            for descriptor in (1, 2):
-                os.dup2(console, descriptor)
-            os.close(console)
-            os.environ["CLOUNI_STEP_FD"] = str(channel.detach())
-            return launch(request.args)
-
-        ours = [runner.fileno(), self._channel.fileno(), self._console, self._log.descriptor]
-        self._playbook = processes.fork(start, close=[*ours, *held])
-        os.close(console)
-        channel.close()
-        os.set_blocking(self._console, False)
-        self._channel.setblocking(False)
+        self._announced_status: int | None = None
 
     def run(self) -> dict[str, Any]:
         wait_status = self._watch()
@@ -117,17 +141,19 @@ class _Supervisor:
                 elif events & selectors.EVENT_READ:
                     if not self._read_channel():
                         selector.unregister(key.fileobj)
-                elif not self._write_secrets():
+                elif not self._write_channel():
                     selector.modify(key.fileobj, selectors.EVENT_READ)
+            if self._announced_status is not None:
+                return self._announced_status
         return status
 
-    def _write_secrets(self) -> bool:
+    def _write_channel(self) -> bool:
         """Returns whether there is more to write."""
         try:
-            self._secrets = self._secrets[self._channel.send(self._secrets) :]
+            self._unsent = self._unsent[self._channel.send(self._unsent) :]
         except ConnectionError:
             return False
-        return bool(self._secrets)
+        return bool(self._unsent)
 
     def _read_console(self) -> bool:
         try:
@@ -151,6 +177,8 @@ class _Supervisor:
             for message in map(json.loads, filter(None, lines)):
                 if message["type"] == "task":
                     _send(self._runner, {**message, "id": self._request.id})
+                elif message["type"] == "exit":
+                    self._announced_status = message["status"] % 256 << 8  # As `wait` gives it.
                 else:
                     self._outcome.add(message)
         return bool(data)

@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""One call on an agent: a module, a command or a file, and whatever it leaves running."""
+"""A keeper of calls on an agent: modules, commands and files, and what they leave running."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import select
 import signal
 import socket
-from typing import Callable
 
 from . import processes, wire
 from .library import Library
@@ -21,51 +19,43 @@ class _Ended(Exception):
     """The step was cancelled or released while the call was running."""
 
 
-def serve(step: socket.socket, library: Library) -> int:
-    os.setsid()
-    processes.adopt_orphans()
-    is_released = False
-    try:
-        request, body = wire.receive(step)
-        if request["type"] == "release":
-            return 0
-        with contextlib.suppress(_Ended):
-            wire.send(step, *_answer(step, request, body, library))
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies from here on.
-        # Staying is what keeps a background process within reach of a cancellation.
-        if processes.has_children():
-            is_released = wire.receive(step)[0]["type"] == "release"
-    except ConnectionError:
-        pass
-    finally:
-        if not is_released:
-            processes.kill_descendants()
-    return 0
+class _Child:
+    """A fork that waits to become a module or a command."""
 
-
-def _answer(
-    step: socket.socket, request: wire.Header, body: bytes, library: Library
-) -> wire.Message:
-    """Declines, before doing anything, what Ansible's own way would do or report better."""
-    try:
-        if request["type"] == "put":
-            descriptor = os.open(
-                request["path"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, request["mode"]
+    def __init__(self, library: Library, close: list[int]) -> None:
+        (stdin, self.stdin), (self.stdout, stdout), (self.stderr, stderr) = (
+            os.pipe() for _ in range(3)
+        )
+        self.orders, theirs = socket.socketpair()
+        self.is_used = False
+        ours = [self.orders.fileno(), self.stdin, self.stdout, self.stderr]
+        with theirs:
+            self.pid = processes.fork(
+                lambda: _obey(theirs, (stdin, stdout, stderr), library), close=[*close, *ours]
             )
-            with open(descriptor, "wb") as file:
-                file.write(body)
-            return {"type": "result", "status": 0, "stdout_size": 0}, b""
-        if request["cwd"]:
-            os.chdir(request["cwd"])
-            os.environ["PWD"] = os.getcwd()
-    except OSError:
-        return _DECLINED, b""
+        for descriptor in (stdin, stdout, stderr):
+            os.close(descriptor)
+
+
+def _obey(orders: socket.socket, streams: tuple[int, int, int], library: Library) -> int:
+    os.setsid()
+    os.close(signal.set_wakeup_fd(-1))
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for target, descriptor in enumerate(streams):
+        os.dup2(descriptor, target)
+        os.close(descriptor)
+    try:
+        with orders:
+            request, invocation = wire.receive(orders)
+    except ConnectionError:
+        return 0
+    if request["cwd"]:
+        os.chdir(request["cwd"])
+        os.environ["PWD"] = os.getcwd()
     if request["type"] == "command":
-        return _run(step, functools.partial(_shell, request["command"]), body)
-    if not library.can_run(request["payload"]):
-        return _DECLINED, b""
+        return _shell(request["command"])
     os.environ.update(request["environment"])
-    return _run(step, functools.partial(library.run, request["payload"], body), b"")
+    return library.run(request["payload"], invocation)
 
 
 def _shell(command: str) -> int:
@@ -74,42 +64,96 @@ def _shell(command: str) -> int:
     os.execv("/bin/sh", ["/bin/sh", "-c", command])
 
 
-def _run(step: socket.socket, program: Callable[[], int], given: bytes) -> wire.Message:
-    (stdin, feed), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
+def keep(root: socket.socket, library: Library) -> int:
+    """Serves the calls that `root` hands over, one at a time, until one leaves a process behind."""
+    os.setsid()
+    processes.adopt_orphans()
+    signals = processes.signal_pipe(signal.SIGCHLD)
+    child = _Child(library, close=[root.fileno(), signals])
+    with contextlib.suppress(ConnectionError):
+        while True:
+            with wire.receive_socket(root) as step:
+                if not processes.has_children():  # It was killed while it waited.
+                    child = _Child(library, close=[root.fileno(), signals, step.fileno()])
+                if not _serve(step, child, signals, library):
+                    return 0
+                root.sendall(b".")
+            if child.is_used:
+                child = _Child(library, close=[root.fileno(), signals])
+    child.orders.close()
+    with contextlib.suppress(ChildProcessError):
+        os.waitpid(child.pid, 0)
+    return 0
 
-    def start() -> int:
-        os.setsid()
-        for target, descriptor in enumerate((stdin, stdout, stderr)):
-            os.dup2(descriptor, target)
-            os.close(descriptor)
-        return program()
 
-    child = processes.fork(start, close=[step.fileno(), feed, out, err])
-    for descriptor in (stdin, stdout, stderr):
-        os.close(descriptor)
-    output = {out: bytearray(), err: bytearray()}
-    status = processes.exit_status(_communicate(step, child, feed, given, output))
-    result = {"type": "result", "status": status, "stdout_size": len(output[out])}
+def _serve(step: socket.socket, child: _Child, signals: int, library: Library) -> bool:
+    """Returns whether the call came to its end and left nothing behind."""
+    with contextlib.suppress(ConnectionError):
+        request, body = wire.receive(step)
+        answer = _answer_alone(request, body, library)
+        with contextlib.suppress(_Ended):
+            wire.send(step, *(answer or _run(step, child, signals, request, body)))
+            if answer or not processes.has_children():
+                return True
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies from here on.
+        # Staying is what keeps a background process within reach of a cancellation.
+        if wire.receive(step)[0]["type"] == "release":
+            return False
+    processes.kill_descendants()
+    return False
+
+
+def _answer_alone(request: wire.Header, body: bytes, library: Library) -> wire.Message | None:
+    """Declines, before doing anything, what Ansible's own way would do or report better."""
+    if request["type"] == "put":
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        try:
+            with open(os.open(request["path"], flags, request["mode"]), "wb") as file:
+                file.write(body)
+        except OSError:
+            return _DECLINED, b""
+        return {"type": "result", "status": 0, "stdout_size": 0}, b""
+    if request["type"] == "release":
+        return _DECLINED, b""
+    if request["cwd"] and not os.path.isdir(os.path.join(request["cwd"], ".")):
+        return _DECLINED, b""
+    if request["type"] == "module" and not library.can_run(request["payload"]):
+        return _DECLINED, b""
+    return None
+
+
+def _run(
+    step: socket.socket, child: _Child, signals: int, request: wire.Header, body: bytes
+) -> wire.Message:
+    invocation, given = (body, b"") if request["type"] == "module" else (b"", body)
+    child.is_used = True
+    with child.orders:
+        wire.send(child.orders, request, invocation)
+    output = {child.stdout: bytearray(), child.stderr: bytearray()}
+    status = processes.exit_status(_communicate(step, child, signals, given, output))
+    result = {"type": "result", "status": status, "stdout_size": len(output[child.stdout])}
     return result, b"".join(output.values())
 
 
 def _communicate(
-    step: socket.socket, child: int, feed: int, given: bytes, output: dict[int, bytearray]
+    step: socket.socket, child: _Child, signals: int, given: bytes, output: dict[int, bytearray]
 ) -> int:
     """Returns the child's wait status, once it has ended and its output is closed."""
-    signals = processes.signal_pipe(signal.SIGCHLD)
+    feed = child.stdin
     unsent = memoryview(given)
     os.set_blocking(feed, False)
     poll = select.poll()
     poll.register(feed, select.POLLOUT)
     for descriptor in (step.fileno(), signals, *output):
         poll.register(descriptor, select.POLLIN)
-    still_open = set(output)
+    still_open = {feed, *output}
     status = None
     while True:
         # Orphans too: a task may be waiting for one to disappear.
-        status = processes.reap().get(child, status)
-        if status is not None and not still_open:
+        status = processes.reap().get(child.pid, status)
+        if status is not None and still_open <= {feed}:
+            for descriptor in still_open:
+                os.close(descriptor)
             return status
         for descriptor, _ in poll.poll():
             if descriptor == step.fileno():

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""An agent's long-lived process: it keeps code loaded and forks for each call."""
+"""An agent's long-lived process: it keeps code loaded and hands each call to a fork."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ class _Root:
             os.dup2(nothing.fileno(), 1)
         self._unread = bytearray()
         self._calls: dict[int, Stream] = {}
+        self._keepers: list[_Keeper] = []
         self._library = Library()
         self._surroundings = Surroundings()
         hello = {
@@ -51,6 +52,9 @@ class _Root:
 
     def _handle(self, header: wire.Header, body: bytes) -> None:
         kind = header["type"]
+        if "call" not in header:  # Code is about to be loaded, which these forks would lack.
+            for keeper in self._keepers:
+                keeper.link.close()
         if kind == "code":
             self._library.add_code(body)
         elif kind == "payload":
@@ -80,9 +84,41 @@ class _Root:
         self._calls[number] = self.loop.add(Stream(descriptor, descriptor, relay))
         relay(wire.pack({"type": "ready"}))
         with theirs:
-            processes.fork(lambda: call.serve(theirs, self._library), self.loop.descriptors())
+            if not any(keeper.take(theirs) for keeper in self._keepers):
+                self._keepers = [keeper for keeper in self._keepers if keeper.link.is_open]
+                self._keepers.append(_Keeper(self.loop, self._library, theirs))
 
     def _relay(self, number: int, data: bytes) -> None:
         self.link.send(wire.pack({"type": "data" if data else "end", "call": number}, data))
         if not data:
             self._calls.pop(number).close()
+
+
+class _Keeper:
+    """A process that watches over one call at a time, and has the next one's fork ready."""
+
+    def __init__(self, loop: Loop, library: Library, first: socket.socket) -> None:
+        ours, theirs = socket.socketpair()
+        descriptor = ours.detach()
+        self.link = loop.add(Stream(descriptor, descriptor, self._receive))
+        self._is_idle = True
+        self.take(first)
+        with theirs:
+            unrelated = [*loop.descriptors(), first.fileno()]
+            processes.fork(lambda: call.keep(theirs, library), unrelated)
+
+    def take(self, step: socket.socket) -> bool:
+        if not self._is_idle or not self.link.is_open:
+            return False
+        self._is_idle = False
+        try:
+            with socket.socket(fileno=os.dup(self.link.writer)) as link:
+                wire.send_socket(link, step)
+        except OSError:  # It has just been killed.
+            return False
+        return True
+
+    def _receive(self, data: bytes) -> None:
+        self._is_idle = True
+        if not data:
+            self.link.close()

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import array
 import json
 import socket
 import struct
@@ -42,6 +43,20 @@ def receive(peer: socket.socket) -> Message:
     """Reads exactly one message. Raises `ConnectionError` if the peer hangs up first."""
     header_size, body_size = _SIZES.unpack(_read(peer, _SIZES.size))
     return json.loads(_read(peer, header_size)), _read(peer, body_size)
+
+
+def send_socket(peer: socket.socket, given: socket.socket) -> None:
+    rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [given.fileno()])
+    peer.sendmsg([b"."], [rights])
+
+
+def receive_socket(peer: socket.socket) -> socket.socket:
+    descriptors = array.array("i")
+    _, rights, _, _ = peer.recvmsg(1, socket.CMSG_LEN(descriptors.itemsize))
+    if not rights:
+        raise ConnectionResetError("the peer hung up")
+    descriptors.frombytes(rights[0][2])
+    return socket.socket(fileno=descriptors[0])
 
 
 def _read(peer: socket.socket, size: int) -> bytes:

@@ -12,6 +12,8 @@ import tempfile
 from typing import TextIO
 
 from ansible import constants
+from ansible._internal._datatag._tags import TrustedAsTemplate
+from ansible._internal._templating._engine import TemplateEngine
 from ansible.cli.playbook import PlaybookCLI
 from ansible_collections.clouni.clouni.plugins.plugin_utils import channel
 
@@ -31,9 +33,18 @@ def prepare() -> None:
         cli.parser = parsed.parser
 
     PlaybookCLI.init_parser = reuse_parser
+    # The first template builds Jinja's lexer.
+    TemplateEngine(variables={"a": "b"}).template(TrustedAsTemplate().tag("{{ a }}/"))
 
 
 def run(temp_root: str, args: list[str]) -> int:
+    status = _run(temp_root, args)
+    # The kernel takes a while to end a process this large, and the next step need not wait.
+    channel.required().send("exit", status=status)
+    return status
+
+
+def _run(temp_root: str, args: list[str]) -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.argv = [_COMMAND, *args]
     sys.stdout, sys.stderr = _private_copy(sys.stdout), _private_copy(sys.stderr)

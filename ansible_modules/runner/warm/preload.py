@@ -17,6 +17,7 @@ from .. import installation
 from ..agent import processes
 from ..broker import Handle
 from ..payload_cache import PayloadCache
+from ..server import Notice
 from ..supervisor import Launch, launch_stock
 
 _PLUGINS = {
@@ -42,11 +43,11 @@ _IMPORTED_LATE = (
 _OWN_CODE = "ansible_collections.clouni.clouni.plugins"
 
 
-def load(agents: Handle, preload: list[str]) -> Launch:
+def load(agents: Handle, preload: list[str]) -> tuple[Launch, Notice]:
     gc.disable()  # Loading makes little garbage, and collecting would take a fifth of the time.
     try:
         temp_root = _load_ansible(agents.cache, preload)
-        from . import payloads, playbook, transport, worker
+        from . import inventory, payloads, playbook, transport, worker
 
         worker.install()
         transport.install(agents.address, payloads.Payloads(agents.cache, agents.folder))
@@ -54,7 +55,8 @@ def load(agents: Handle, preload: list[str]) -> Launch:
     finally:
         processes.prepare_to_fork()
         gc.enable()
-    return functools.partial(_launch, functools.partial(playbook.run, temp_root))
+    launch = functools.partial(_launch, functools.partial(playbook.run, temp_root))
+    return launch, inventory.SharedInventory().notice
 
 
 def _launch(run_warm: Launch, args: list[str]) -> int:
@@ -69,6 +71,7 @@ def _load_ansible(cache: PayloadCache, preload: list[str]) -> str:
     from ansible import constants
     from ansible.plugins import loader
     from ansible.utils.collection_loader import AnsibleCollectionConfig, _collection_finder
+    from ansible.vars.clean import clean_facts
 
     os.rmdir(constants.DEFAULT_LOCAL_TMP)
     atexit.unregister(sys.modules["ansible.utils.path"].cleanup_tmp_file)
@@ -80,6 +83,10 @@ def _load_ansible(cache: PayloadCache, preload: list[str]) -> str:
     loader.init_plugin_loader()
     cli.init_plugin_loader = lambda *_: None
 
+    AnsibleCollectionConfig.playbook_paths = [installation.ANSIBLE_MODULES]
+    from . import shortcuts
+
+    shortcuts.install()
     for kind in _WHOLE_KINDS:
         with _builtin_only(kind) as plugins:
             list(plugins.all() if kind in ("filter", "test") else plugins.all(class_only=True))
@@ -92,11 +99,14 @@ def _load_ansible(cache: PayloadCache, preload: list[str]) -> str:
         plugins.get("host_group_vars")  # Its loader would take a class for the instance.
     with _builtin_only("module") as modules:
         modules.find_plugin("command")
+        modules.find_plugin("ansible.builtin.command")
+
+    with _builtin_only("connection"):
+        clean_facts({})  # Compiles a pattern for each connection plugin.
 
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
 
-    AnsibleCollectionConfig.playbook_paths = [installation.ANSIBLE_MODULES]
     for name in ("plugin_utils.hooks", "action.script", "lookup.secret", "modules"):
         importlib.import_module(f"{_OWN_CODE}.{name}")
     if "openstack" in preload:
