@@ -6,6 +6,7 @@ SPEEDUPS = {
     ("local", "deploy, s", "xopera"): 12,
     ("local", "deploy, s", "mitogen"): 2.5,
     ("chain", "deploy, s", "mitogen"): 2,
+    ("redeploy", "unchanged redeploy, s", "opentofu"): 2,
     ("ssh", "deploy, s", "mitogen"): 1.5,
     ("openstack", "deploy, s", "opentofu"): 2,
     ("openstack", "unchanged redeploy, s", "opentofu"): 1,
@@ -23,4 +24,6 @@ LIMITS = {
     ("plan", "fan of 10,000, s"): 2,
     ("plan", "fan of 10,000, times that of 1,000"): 15,
     ("plan", "fan of 10,000, peak PSS, MB"): 300,
+    ("scale", "1,000 nodes, times that of 100"): 12,
+    ("scale", "1,000 nodes, peak PSS, MB"): 600,
 }

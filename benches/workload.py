@@ -52,6 +52,9 @@ class Workload:
             read = lab.inside(Command([*ssh, address, *self._read_results()]))
             self._compare(address, read.output())
 
+    def change_times(self) -> list[int]:
+        return [(folder / "result").stat().st_ctime_ns for folder in self.folders]
+
     def _read_results(self) -> list[str | Path]:
         return ["cat", *(folder / "result" for folder in self.folders)]
 

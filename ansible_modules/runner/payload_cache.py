@@ -8,13 +8,14 @@ import glob
 import hashlib
 import marshal
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from . import installation
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Payload(NamedTuple):
@@ -44,14 +45,14 @@ class PayloadCache:
         """Any will do to get an agent's shared imports done before the first task."""
         return next(glob.iglob(glob.escape(self.folder) + "/builtin-*/payload"), None)
 
-    def parsed(self, source: bytes, parse: Callable[[bytes], Any]) -> Any:
-        """What `parse` makes of `source`, if that is plain data."""
+    def parsed(self, source: bytes, parse: Callable[[], Any]) -> Any:
+        """What `parse` returns, which must depend on `source` alone."""
         path = os.path.join(self.folder, "parsed-" + hashlib.sha256(source).hexdigest()[:32])
-        with contextlib.suppress(OSError, EOFError, ValueError), open(path, "rb") as file:
-            return marshal.loads(file.read())
-        data = parse(source)
-        with contextlib.suppress(OSError, ValueError):
-            _write(path, marshal.dumps(data))
+        with contextlib.suppress(Exception), open(path, "rb") as file:  # Damage can raise any.
+            return pickle.load(file)
+        data = parse()
+        with contextlib.suppress(OSError, pickle.PicklingError):
+            _write(path, pickle.dumps(data))
         return data
 
     def has_code(self, key: str) -> bool:

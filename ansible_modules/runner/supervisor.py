@@ -102,7 +102,7 @@ class _Supervisor:
         self._unsent = order + json.dumps(request.secrets).encode() + b"\n"
         self._unread = bytearray()
         self._calls: list[socket.socket] = []
-        self._announced_status: int | None = None
+        self._has_succeeded = False
 
     def run(self) -> dict[str, Any]:
         wait_status = self._watch()
@@ -143,8 +143,8 @@ class _Supervisor:
                         selector.unregister(key.fileobj)
                 elif not self._write_channel():
                     selector.modify(key.fileobj, selectors.EVENT_READ)
-            if self._announced_status is not None:
-                return self._announced_status
+            if self._has_succeeded:
+                return 0
         return status
 
     def _write_channel(self) -> bool:
@@ -177,8 +177,8 @@ class _Supervisor:
             for message in map(json.loads, filter(None, lines)):
                 if message["type"] == "task":
                     _send(self._runner, {**message, "id": self._request.id})
-                elif message["type"] == "exit":
-                    self._announced_status = message["status"] % 256 << 8  # As `wait` gives it.
+                elif message["type"] == "succeeded":
+                    self._has_succeeded = True
                 else:
                     self._outcome.add(message)
         return bool(data)

@@ -12,7 +12,7 @@ from ..workload import Workload
 NODES = 24
 
 
-def _deploy(folder: Path, work: Workload, runner: str) -> Command:
+def deploy(folder: Path, work: Workload, runner: str = "warm") -> Command:
     template = work.template_for_clouni(folder)
     return tools.clouni(folder, "deploy", "-t", template, "-c", "bench", "--runner", runner)
 
@@ -25,16 +25,20 @@ def _timed(command: Command, work: Workload) -> Figures:
 
 def clouni(folder: Path, runner: str = "warm", chained: bool = False) -> Figures:
     work = Workload(folder / "work", NODES, chained=chained)
-    return _timed(_deploy(folder, work, runner), work)
+    return _timed(deploy(folder, work, runner), work)
+
+
+def peak_megabytes(folder: Path, nodes: int) -> float:
+    sampled = folder / "sampled"
+    sampled.mkdir()
+    work = Workload(sampled / "work", nodes)
+    megabytes = deploy(sampled, work).peak_megabytes()
+    work.check_here()
+    return megabytes
 
 
 def clouni_and_its_memory(folder: Path) -> Figures:
-    sampled = folder / "sampled"
-    sampled.mkdir()
-    work = Workload(sampled / "work", NODES)
-    megabytes = _deploy(sampled, work, "warm").peak_megabytes()
-    work.check_here()
-    return {**clouni(folder), "peak PSS, MB": megabytes}
+    return {**clouni(folder), "peak PSS, MB": peak_megabytes(folder, NODES)}
 
 
 def xopera(folder: Path) -> Figures:

@@ -85,3 +85,43 @@ def test_modules_run_in_forks_of_one_interpreter(warm: Runner, tmp_path: Path) -
         write(step.project, {"library/probe.py": probe})
         hashes.add(warm.run(step)["hosts"]["web"]["result"]["hash"])
     assert len(hashes) == 1
+
+
+def test_steps_that_share_an_inventory_read_it_as_it_is(warm: Runner, tmp_path: Path) -> None:
+    """From the fourth step on, the runner has parsed it ahead."""
+    shared = tmp_path / "cluster.yml"
+    tasks = """
+    - set_fact: {seen: "{{ [word, templated, literal, 'added' in groups] }}"}
+    - add_host: {name: web, groups: added, word: changed}
+    """
+
+    class SharingStep(Step):
+        def arguments(self) -> list[str]:
+            return ["-i", str(shared), *super().arguments()]
+
+    for index, word in enumerate(["one"] * 5 + ["two"]):
+        variables = f"word: {word}, templated: '{{{{ 1 + 1 }}}}', literal: !unsafe '{{{{ 1 }}}}'"
+        shared.write_text(f"all:\n  hosts:\n    web: {{{variables}}}\n")
+        facts = warm.facts(SharingStep(tmp_path / str(index), play(tasks)))
+        assert facts["seen"] == [word, 2, "{{ 1 }}", False]
+
+
+def test_calls_through_one_keeper_start_alike(warm: Runner, tmp_path: Path) -> None:
+    probe = """
+        import os, signal
+        from ansible.module_utils.basic import AnsibleModule
+        start = [
+            len(os.listdir("/dev/fd")),
+            signal.getsignal(signal.SIGCHLD) == signal.SIG_DFL,
+            signal.set_wakeup_fd(-1),
+            os.environ.get("LEFT"),
+        ]
+        os.environ["LEFT"] = "behind"
+        AnsibleModule({}).exit_json(start=start, keeper=os.getppid())
+        """
+    tasks = play("- {probe: {}, loop: [1, 2, 3, 4], register: clouni_result}")
+    outcome = warm.run(Step(tmp_path, tasks, {"library/probe.py": probe}))
+    results = outcome["hosts"]["web"]["result"]["results"]
+    assert len({result["keeper"] for result in results}) == 1
+    descriptors = results[0]["start"][0]
+    assert [result["start"] for result in results] == [[descriptors, True, -1, None]] * 4

@@ -11,7 +11,7 @@ import pytest
 
 from harness import MODES, PYTHON, Runner, Step, play, wait_until, write
 
-SECRET = 'hunter2 "é" {{ 7*7 }}\\\nsecond-line-of-it'
+SECRET = 'tr0ub4dor "é" {{ 7*7 }}\\\nsecond-line-of-it'
 
 
 def test_events_of_a_step(runner: Runner, tmp_path: Path) -> None:
@@ -77,14 +77,14 @@ def test_secrets_keep_their_type_and_stay_out_of_sight(runner: Runner, tmp_path:
     - set_fact: {"got_{{ item }}": "{{ lookup('clouni.clouni.secret', item) }}"}
       loop: [text, list, empty, number, none]
     - {shell: env; ps -A -ww -o args, register: around}
-    - set_fact: {seen: "{{ 'hunter2' in around.stdout }}"}
+    - set_fact: {seen: "{{ 'tr0ub4dor' in around.stdout }}"}
     - debug: {msg: ["<{{ got_text }}>", "{{ got_text | to_json }}", "{{ got_text.splitlines() }}"]}
     """
     step = Step(tmp_path, play(tasks), secrets=secrets, mask=[SECRET])
     facts = runner.facts(step)
     assert facts == {"seen": False} | {f"got_{name}": value for name, value in secrets.items()}
     log = step.log.read_text()
-    assert "<********>" in log and "hunter2" not in log and "second-line" not in log
+    assert "<********>" in log and "tr0ub4dor" not in log and "second-line" not in log
 
 
 def test_a_secret_split_between_writes_is_masked(tmp_path: Path) -> None:

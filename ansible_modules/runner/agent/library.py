@@ -127,6 +127,7 @@ class Library:
             for code in payload.code.values():
                 for module in _STANDARD.intersection(code.co_names):
                     importlib.import_module(module)
+        sys.path_importer_cache.clear()  # Each module does, and would copy the pages that it frees.
         processes.prepare_to_fork()
 
     def can_run(self, name: str) -> bool:

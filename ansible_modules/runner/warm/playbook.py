@@ -38,9 +38,11 @@ def prepare() -> None:
 
 
 def run(temp_root: str, args: list[str]) -> int:
+    pid = os.getpid()  # A fork that a plugin makes may return here too.
     status = _run(temp_root, args)
-    # The kernel takes a while to end a process this large, and the next step need not wait.
-    channel.required().send("exit", status=status)
+    if status == 0 and os.getpid() == pid:
+        # The kernel takes a while to end a process this large, and the next step need not wait.
+        channel.required().send("succeeded")
     return status
 
 

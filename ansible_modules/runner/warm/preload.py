@@ -9,9 +9,12 @@ import functools
 import gc
 import importlib
 import os
+import pickle
 import sys
 from collections.abc import Iterator
 from typing import Any
+
+import yaml
 
 from .. import installation
 from ..agent import processes
@@ -46,7 +49,8 @@ _OWN_CODE = "ansible_collections.clouni.clouni.plugins"
 def load(agents: Handle, preload: list[str]) -> tuple[Launch, Notice]:
     gc.disable()  # Loading makes little garbage, and collecting would take a fifth of the time.
     try:
-        temp_root = _load_ansible(agents.cache, preload)
+        with _caching_yaml(agents.cache):
+            temp_root = _load_ansible(agents.cache, preload)
         from . import inventory, payloads, playbook, transport, worker
 
         worker.install()
@@ -78,7 +82,7 @@ def _load_ansible(cache: PayloadCache, preload: list[str]) -> str:
     # The routing table of `ansible.builtin` alone is 9,000 lines of YAML.
     parse = _collection_finder._meta_yml_to_dict
     _collection_finder._meta_yml_to_dict = lambda source, name: cache.parsed(
-        source, lambda text: parse(text, name)
+        source, lambda: parse(source, name)
     )
     loader.init_plugin_loader()
     cli.init_plugin_loader = lambda *_: None
@@ -113,6 +117,25 @@ def _load_ansible(cache: PayloadCache, preload: list[str]) -> str:
         with contextlib.suppress(ImportError):  # The playbook's own error says it better.
             importlib.import_module("ansible_collections.openstack.cloud.plugins.modules")
     return str(os.path.dirname(constants.DEFAULT_LOCAL_TMP))
+
+
+@contextlib.contextmanager
+def _caching_yaml(cache: PayloadCache) -> Iterator[None]:
+    """Ansible's settings and its plugins' options are YAML, a quarter of its start-up."""
+    parse = yaml.load
+
+    def load(stream: Any, Loader: Any) -> Any:
+        if yaml.load is not load:  # Ansible has kept a reference.
+            return parse(stream, Loader)
+        source = stream.read() if hasattr(stream, "read") else stream
+        # Pickled, a string includes its origin and its trust, which pass to what is parsed.
+        return cache.parsed(pickle.dumps((source, Loader)), lambda: parse(source, Loader))
+
+    yaml.load = load
+    try:
+        yield
+    finally:
+        yaml.load = parse
 
 
 @contextlib.contextmanager
