@@ -7,7 +7,7 @@ use super::fields::{Reader, error};
 use super::metadata::Metadata;
 use super::operations::Lowering;
 use super::{Provider, kubernetes};
-use crate::address::InstanceKey;
+use crate::address::{InstanceKey, NodeName};
 use crate::artifact::Finder;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::resource::{Attribute, Deployment, Exprs, Instance, Machine, Node, Operation, Stage};
@@ -16,12 +16,9 @@ use crate::topology::{self, Topology};
 const MOST_INSTANCES: u32 = 10_000;
 
 /// Nothing but a provider, or operations of the user's own, can bring one of these about.
-const INFRASTRUCTURE: [&str; 11] = [
+const INFRASTRUCTURE: [&str; 8] = [
     "kubernetes.nodes.Root",
     "kubernetes.nodes.Manifest",
-    "openstack.nodes.Root",
-    "amazon.nodes.Root",
-    "provider.nodes.Resource",
     "tosca.nodes.network.Network",
     "tosca.nodes.network.Port",
     "tosca.nodes.Storage.BlockStorage",
@@ -29,6 +26,10 @@ const INFRASTRUCTURE: [&str; 11] = [
     "tosca.nodes.LoadBalancer",
     "tosca.nodes.Container.Application",
 ];
+
+pub fn is_infrastructure(node: &topology::Node) -> bool {
+    INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
+}
 
 pub fn is_compute(node: &topology::Node) -> bool {
     node.lineage.is("tosca.nodes.Compute")
@@ -54,7 +55,7 @@ pub fn lower(
         if !is_in_kubernetes
             && !provider.cloud().is_some_and(|cloud| cloud.terms().makes(node))
             && node.operations.is_empty()
-            && INFRASTRUCTURE.iter().any(|kind| node.lineage.is(kind))
+            && is_infrastructure(node)
         {
             let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
             let unmade = error(name, &node.span, &problem, "nothing would create this");
@@ -80,11 +81,12 @@ pub fn lower(
             },
             host,
             requires,
+            awaits: Default::default(),
             attributes: attributes.collect(),
             resources: Vec::new(),
             operations: Vec::new(),
             teardown: Vec::new(),
-            aliases: Vec::new(),
+            aliases: path_groups(topology, name).map(|path| path.group_name()).chain(super::typed::groups(node)).collect(),
             rerun: metadata.rerun,
             deletion: metadata.deletion,
             batch: metadata.batch,
@@ -103,7 +105,9 @@ pub fn lower(
             );
         }
     }
+    check_group_names(topology, diagnostics);
     deployment.rebase();
+    super::typed::scale(topology, &mut deployment, diagnostics);
     let has_address = |node: &topology::Node| provider.gives_address(node);
     let servers = topology.nodes.values().filter(|node| provider.for_node(node).makes_servers());
     let keys = servers.filter(|node| is_compute(node)).filter_map(|node| {
@@ -121,6 +125,27 @@ pub fn lower(
         deployment.nodes[&name].operations.push(keys);
     }
     deployment
+}
+
+/// For a node inside a substituted one: itself, and each node that it is inside of.
+fn path_groups(topology: &Topology, name: &NodeName) -> impl Iterator<Item = NodeName> {
+    let outers = name.outers().filter(|outer| !topology.nodes.contains_key(outer));
+    outers.chain(name.outers().next().map(|_| name.clone()))
+}
+
+/// Two nodes under one name would get each other's hosts.
+fn check_group_names(topology: &Topology, diagnostics: &mut Diagnostics) {
+    let mut owners = HashMap::new();
+    for (name, node) in &topology.nodes {
+        for path in path_groups(topology, name).chain([name.clone()]) {
+            let group = path.group_name();
+            if let Some(other) = owners.insert(group.clone(), path.clone()).filter(|it| *it != path)
+            {
+                let problem = format!("`{path}` and `{other}` are both `{group}` in the inventory");
+                diagnostics.push(error(name, &node.span, &problem, "rename one of them"));
+            }
+        }
+    }
 }
 
 fn instances(
