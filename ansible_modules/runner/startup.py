@@ -27,7 +27,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="clouni-runner", description=__doc__)
     parser.add_argument("--mode", choices=("warm", "plain"), required=True)
     parser.add_argument("--hold", metavar="LOCKFILE", help="share this lock until steps are gone")
-    parser.add_argument("--preload", choices=("openstack", "amazon", "kubernetes"), action="append", default=[])
+    parser.add_argument(
+        "--preload", choices=("openstack", "amazon", "kubernetes"), action="append", default=[]
+    )
     options = parser.parse_args()
     _ensure_utf8_locale()
     if os.environ.get("ANSIBLE_CONFIG"):

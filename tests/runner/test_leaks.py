@@ -88,7 +88,7 @@ def test_modules_run_in_forks_of_one_interpreter(warm: Runner, tmp_path: Path) -
 
 
 def test_steps_that_share_an_inventory_read_it_as_it_is(warm: Runner, tmp_path: Path) -> None:
-    """From the fourth step on, the runner has parsed it ahead."""
+    """From the third step on, the runner has parsed it ahead."""
     shared = tmp_path / "cluster.yml"
     tasks = """
     - set_fact: {seen: "{{ [word, templated, literal, 'added' in groups] }}"}
