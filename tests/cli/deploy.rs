@@ -152,7 +152,7 @@ fn bad_templates_and_inputs_exit_2_and_change_nothing() {
         ("a: {type: Noted, properties: {base: {get_attribute: [b, result]}}}\nb: {type: Noted, properties: {base: {get_attribute: [a, result]}}}".into(), "", vec!["wait for one another", "`a` create", "`b` create"]),
         (operation("nota.yml"), "", vec!["template.yaml:7", "did you mean `note.yml`?"]),
         (operation("types.yaml"), "", vec!["not a task list or a playbook"]),
-        (operation("{implementation: note.yml, inputs: {x: {get_attribute: [machine, private_address]}}}"), "", vec!["`private_address` of `machine[1]` has no value"]),
+        (operation("{implementation: note.yml, inputs: {x: {get_attribute: [machine, networks]}}}"), "", vec!["`networks` of `machine[1]` has no value"]),
         ("vm: {type: Compute}\na: {type: Brief, requirements: [host: vm]}".into(), "", vec!["`vm[1]`, which has no address"]),
         ("vm: {type: Compute, properties: {public_address: -oProxyCommand=id}}".into(), "", vec!["not a host name or an IP address"]),
         ("net: {type: tosca.nodes.network.Network}".into(), "", vec!["provider `hosts` cannot make"]),
