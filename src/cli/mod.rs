@@ -11,11 +11,13 @@ mod executor;
 mod generate;
 mod launch;
 mod legacy;
+mod manifests;
 mod options;
 mod prepare;
 mod survey;
 
 mod completions;
+mod database;
 mod delete;
 mod deploy;
 mod doctor;
