@@ -5,15 +5,19 @@ mod compile;
 mod console;
 mod drift;
 mod error;
+mod examine;
 mod execute;
+mod executor;
 mod generate;
 mod launch;
 mod legacy;
+mod manifests;
 mod options;
 mod prepare;
 mod survey;
 
 mod completions;
+mod database;
 mod delete;
 mod deploy;
 mod doctor;
@@ -48,7 +52,7 @@ use self::error::Error;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// Deploys TOSCA templates to OpenStack and to existing hosts, through Ansible.
+/// Deploys TOSCA templates to OpenStack, AWS, Kubernetes and existing hosts, through Ansible.
 #[derive(Parser)]
 #[command(name = "clouni", version, after_help = error::EXIT_STATUSES)]
 struct Cli {
@@ -137,7 +141,7 @@ async fn run(command: Command, console: &Console) -> Result {
         Command::Run(arguments) => run::run(arguments, console).await,
         Command::Outputs(arguments) => outputs::run(arguments, console),
         Command::Inventory(arguments) => inventory::run(arguments, console),
-        Command::Ssh(arguments) => ssh::run(arguments, console),
+        Command::Ssh(arguments) => ssh::run(arguments, console).await,
         Command::Logs(arguments) => logs::run(arguments, console),
         Command::History(arguments) => history::run(arguments, console),
         Command::Report(arguments) => report::run(arguments, console),

@@ -3,6 +3,7 @@
 
 mod amazon;
 mod cloud;
+mod facts;
 mod fields;
 mod hosts;
 mod kubernetes;
@@ -10,7 +11,9 @@ mod metadata;
 mod nodes;
 mod openstack;
 mod operations;
+mod plays;
 mod procedure;
+mod roster;
 mod stage;
 mod stand_in;
 pub mod typed;
@@ -21,6 +24,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+pub use facts::Inquiry;
 pub use metadata::renames;
 pub use nodes::lower;
 pub use procedure::procedure;
@@ -133,6 +137,15 @@ impl Provider {
         typed.chain(self.cloud().into_iter().flat_map(|c| cloud::lookups(c, topology))).collect()
     }
 
+    /// The kinds for a generated playbook, which cannot call clouni's own modules.
+    pub fn stock_kinds(self, deployment: &mut Deployment, kinds: &Kinds) -> Kinds {
+        if self == Self::Kubernetes {
+            kubernetes::stock_kinds(deployment, kinds)
+        } else {
+            kinds.clone()
+        }
+    }
+
     /// Narrows the listings of a cloud that is read object by object.
     pub fn aim(self, kinds: &mut Kinds, state: &State, topology: &Topology) {
         for kind in kinds.values_mut().filter(|_| self == Self::Kubernetes) {
@@ -175,6 +188,8 @@ impl Provider {
             cloud::place(cloud, topology, deployment, context, diagnostics);
             typed::place(topology, deployment, context, diagnostics);
         }
+        roster::prefer_private_behind_jumps(deployment);
+        plays::check(deployment, diagnostics);
     }
 
     /// The objects that go with the one that `id` names, as the resources of an instance.

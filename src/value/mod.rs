@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use expr::{AttributeRef, EvalError, Expr, Scope};
-pub use origin::{Piece, is_cut_from_input, trace};
+pub use origin::{Piece, overlaps_input, trace};
 pub use secrets::Secrets;
 
 pub type Map = IndexMap<String, Value>;
@@ -46,20 +46,14 @@ pub enum Value {
     List(Vec<Value>),
 }
 
+/// How the names of secrets end, in lower case and without punctuation.
+pub const SECRET_ENDINGS: [&str; 8] =
+    ["password", "passwd", "passphrase", "secret", "token", "privatekey", "secretkey", "apikey"];
+
 /// Whether a name, such as `db_password`, says that its value is a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 8] = [
-        "password",
-        "passwd",
-        "passphrase",
-        "secret",
-        "token",
-        "privatekey",
-        "secretkey",
-        "apikey",
-    ];
     let letters = name.to_lowercase().replace(['_', '-', '.'], "");
-    ENDINGS.iter().any(|ending| letters.ends_with(ending))
+    SECRET_ENDINGS.iter().any(|ending| letters.ends_with(ending))
 }
 
 impl Value {
@@ -84,6 +78,20 @@ impl Value {
             Self::Map(entries) => Box::new(entries.values()),
             Self::Secret(inner) => Box::new(std::iter::once(&**inner)),
             _ => Box::new(std::iter::empty()),
+        }
+    }
+
+    /// With the entries of `over` laid over its own, at any depth.
+    pub fn merged(self, over: Self) -> Self {
+        match (self, over) {
+            (Self::Map(mut entries), Self::Map(over)) => {
+                for (key, value) in over {
+                    let entry = entries.entry(key).or_default();
+                    *entry = std::mem::take(entry).merged(value);
+                }
+                Self::Map(entries)
+            }
+            (_, over) => over,
         }
     }
 

@@ -3,16 +3,22 @@
 #[macro_use]
 mod support;
 
+mod amazon;
 mod artifacts;
 mod clouds;
 mod commands;
 mod deploy;
 mod drift;
+mod executor;
 mod faults;
+mod hosts;
+mod infrastructure;
+mod inventory;
 mod kubernetes;
 mod laws;
 mod modules;
 mod openstack;
+mod openstack_networks;
 mod ownership;
 mod pictures;
 mod records;
@@ -21,6 +27,7 @@ mod relationships;
 mod removal;
 mod secrets;
 mod signals;
+mod stages;
 mod state;
 mod substitution;
 mod templates;
