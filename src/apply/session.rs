@@ -14,7 +14,7 @@ use crate::ansible::{
 };
 use crate::event::{Event, Failure};
 use crate::plan::World;
-use crate::resource::Deployment;
+use crate::resource::{Deployment, Machine};
 use crate::ssh::{Patience, Site, private_scratch};
 use crate::state::{Records, create_private_dir};
 use crate::value::{Expr, Map, Secrets};
@@ -148,6 +148,9 @@ impl Session {
             .values()
             .chain(written.map(|write| &write.value))
             .for_each(|v| secrets.learn(v));
+        for Machine { entry, .. } in deployment.machines() {
+            entry.variables.values().chain(&entry.password).for_each(|value| secrets.learn(value));
+        }
         let inputs = deployment
             .nodes
             .values()
@@ -193,8 +196,7 @@ impl Session {
         let Some(executor) = &self.hosts.site()?.executor else { return Ok(sources.clone()) };
         // The scan for files takes in whatever a variable names, a host's key included.
         let project = &deployment.project;
-        let machines =
-            deployment.nodes.values().flat_map(|node| &node.instances).flat_map(|it| &it.machine);
+        let machines = deployment.machines();
         let keys =
             machines.flat_map(|machine| &machine.entry.key).map(|key| project.root.join(key));
         executor.withhold(keys.map(|key| sources.path(&key))).await;

@@ -169,7 +169,7 @@ fn refuse_own_connections(
     let instances = || deployment.nodes.values().flat_map(|node| &node.instances);
     let uses = [
         ("`--inventory`", instances().any(|instance| instance.key.is_host())),
-        ("`jump`", instances().flat_map(|it| &it.machine).any(|machine| machine.jump.is_some())),
+        ("`jump`", deployment.machines().any(|machine| machine.jump.is_some())),
         ("a password", settings.ssh_password.is_some() || settings.become_password.is_some()),
     ];
     uses.into_iter().find(|(_, is_used)| *is_used).map_or(Ok(()), |(what, _)| {

@@ -34,7 +34,7 @@ impl Provider {
             let mut below =
                 std::iter::successors(Some(node), |at| topology.nodes.get(at.host.as_ref()?));
             let base = below.find(|at| is_compute(at)).and_then(|at| claimants.get_mut(&at.name));
-            base.into_iter().for_each(|base| base.groups.push(node.name.clone()));
+            base.into_iter().for_each(|base| base.groups.push(node.name.group_name()));
         }
         claimants
     }

@@ -19,7 +19,7 @@ pub struct Claimant {
     /// The names of its hosts if it takes none.
     pub hosts: Vec<String>,
     /// Its own name, and those of the nodes on it.
-    pub groups: Vec<NodeName>,
+    pub groups: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

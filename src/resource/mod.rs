@@ -209,6 +209,10 @@ impl Deployment {
         first.is_some_and(|instance| instance.machine.is_some())
     }
 
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        self.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.machine)
+    }
+
     pub fn resources(&self) -> impl Iterator<Item = &Resource> {
         self.nodes.values().flat_map(|node| &node.resources)
     }

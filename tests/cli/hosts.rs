@@ -234,14 +234,17 @@ fn facts_fill_attributes_and_a_host_that_falls_short_is_refused() {
 fn operations_may_reboot_their_host() {
     let host = Host::new("7.1");
     let project = visiting(&host.address);
-    // The lab's hosts have no init. The first task only reconnects; the second drops the host.
+    // The lab's hosts have no init. Each task has the host taken off the network for a while.
     project.write("reboot.yml", &format!("
-        - ansible.builtin.reboot: {{reboot_command: /bin/true now, boot_time_command: echo $SSH_CONNECTION, reboot_timeout: 60}}
+        - ansible.builtin.reboot: {{reboot_command: /usr/bin/touch down, boot_time_command: echo $SSH_CONNECTION, reboot_timeout: 60}}
         - ansible.builtin.shell: {} host address {} '' && touch \"$PROJECT/down\"
           delegate_to: localhost
     ", repository("tests/lab/lab").display(), host.name));
     project.edit("template.yaml", "operations: {", "operations: {create: reboot.yml, ");
     let run = project.spawn(&deploy("--ssh-timeout 1m"));
+    crate::support::eventually("the reboot command", || host.run("ls") == "down");
+    host.plug_in(false);
+    host.plug_in(true);
     crate::support::eventually("the host to go down", || project.path("down").exists());
     // Long enough for a run that would not wait to fail.
     std::thread::sleep(std::time::Duration::from_secs(1));
