@@ -145,7 +145,7 @@ impl Executor {
             };
             self.gateway.ask(request, None).await
         };
-        try_join_all(entries.iter().map(|entry| place(entry))).await.map(drop)
+        try_join_all(entries.iter().map(&place)).await.map(drop)
     }
 
     /// The text that a mirrored file has now.
