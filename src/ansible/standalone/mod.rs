@@ -1,6 +1,7 @@
 //! One playbook that does what a deploy or a delete would, for stock Ansible with no clouni.
 
 mod cloud;
+mod hosts;
 mod jinja;
 mod software;
 
@@ -111,6 +112,7 @@ impl Standalone<'_> {
         let mut writer = Writer::new(self);
         writer.load_record();
         writer.restore_hosts();
+        writer.assume_results();
         for &step in self.graph.sorted().iter().rev() {
             let (name, node, Vertex::Done) = self.graph.step(step) else { continue };
             let began = format!("{} in {RECORD}.begun", jinja::quoted(name.as_str()));
