@@ -197,6 +197,10 @@ impl Deployment {
         first.is_some_and(|instance| instance.machine.is_some())
     }
 
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        self.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.machine)
+    }
+
     /// What Python Clouni calls a resource's node in a provider template and in its records, such as
     /// `web_floating_ip`.
     pub fn provider_node_name(&self, address: &ResourceAddr, kind: &str) -> String {
