@@ -21,7 +21,7 @@ fn with_instance(id: &str, code: &str) -> String {
     sdk(&format!("instance = ec2.Instance('{id}')\neni = instance.network_interfaces[0]\n{code}"))
 }
 
-const AMAZON: Cloud = Cloud {
+pub const AMAZON: Cloud = Cloud {
     provider: "amazon",
     reserve,
     server_kind: "instance",

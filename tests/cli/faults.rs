@@ -1,6 +1,7 @@
 //! A cloud that fails, and a clouni that is killed at any moment.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -8,6 +9,8 @@ use std::time::{Duration, Instant};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
+use crate::amazon::AMAZON;
+use crate::clouds::Cloud;
 use crate::openstack::{OPENSTACK, reserve};
 use crate::support::{NOTHING, Project, RUNTIME, Ran, lab, repository, signal};
 
@@ -104,11 +107,16 @@ fn lasting_faults_are_reported_in_the_clouds_words_and_nothing_is_forgotten() {
 }
 
 /// Kills a deploy, a redeploy and a delete in turn, each at a random moment, and then finishes it.
-/// `CLOUNI_TEST_KILLS` asks for more than the quick sample.
-fn kill_at_random(project: &Project, rounds: [(&str, &dyn Fn()); 3], sample: usize) {
+/// `CLOUNI_TEST_KILLS` asks for more than the quick sample. `guess` is how long a run may take.
+fn kill_at_random(
+    project: &Project,
+    rounds: [(&str, &dyn Fn()); 3],
+    sample: usize,
+    guess: Duration,
+) {
     let kills = std::env::var("CLOUNI_TEST_KILLS").map_or(sample, |count| count.parse().unwrap());
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
-    let mut lengths = [Duration::from_secs(1); 3];
+    let mut lengths = [guess; 3];
     let (mut landed, mut turn) = (0, 0);
     while landed < kills || turn % 3 != 0 {
         let (line, check) = rounds[turn % 3];
@@ -162,23 +170,41 @@ fn a_local_run_that_is_killed_at_any_moment_is_finished_by_the_next() {
         ("deploy -t template.yaml -c test -i base=2 --yes", &|| assert_eq!(made(), ["2"; 4])),
         ("delete -c test", &|| assert_eq!(made(), NOTHING)),
     ];
-    kill_at_random(&project, rounds, 5);
+    kill_at_random(&project, rounds, 5, Duration::from_secs(1));
+}
+
+/// Whatever the moment of a kill, the cloud ends up with what an unbroken run would have made.
+fn kill_cloud_runs(provider: &Cloud) {
+    let (cloud, project) = ((provider.reserve)(), provider.project());
+    let censuses = RefCell::new(BTreeMap::new());
+    let holds = |servers: usize| {
+        assert_eq!(cloud.count(provider.server_kind), servers);
+        provider.assert_software_runs(&project, servers);
+        let mut census = BTreeMap::new();
+        for line in cloud.leftovers() {
+            *census.entry(line.split(' ').nth(1).unwrap().to_owned()).or_insert(0) += 1;
+        }
+        assert!(census.values().all(|&count| count <= servers), "{census:?}");
+        assert_eq!(*censuses.borrow_mut().entry(servers).or_insert(census.clone()), census);
+    };
+    let deploy = format!("deploy -t template.yaml -c test -p {}", provider.provider);
+    let grow = format!("{deploy} -i count=2 -i 'memory=4 GiB' --yes");
+    let rounds: [(_, &dyn Fn()); 3] = [
+        (deploy.as_str(), &|| holds(1)),
+        (&grow, &|| holds(2)),
+        ("delete -c test", &|| assert_eq!(cloud.leftovers(), NOTHING)),
+    ];
+    kill_at_random(&project, rounds, 1, Duration::from_secs(5));
 }
 
 #[test]
 #[ignore = "needs the lab"]
-fn a_cloud_run_that_is_killed_at_any_moment_is_finished_by_the_next() {
-    let (cloud, project) = (reserve(), OPENSTACK.project());
-    let holds = |count: usize| {
-        let kinds = ["server", "port", "floating_ip", "security_group", "keypair"];
-        assert_eq!(kinds.map(|kind| cloud.count(kind)), [count, count, count, 1, 1]);
-        OPENSTACK.assert_software_runs(&project, count);
-    };
-    let grow = format!("{DEPLOY} -i count=2 -i 'memory=4 GiB' --yes");
-    let rounds: [(_, &dyn Fn()); 3] = [
-        (DEPLOY, &|| holds(1)),
-        (&grow, &|| holds(2)),
-        ("delete -c test", &|| assert_eq!(cloud.leftovers(), NOTHING)),
-    ];
-    kill_at_random(&project, rounds, 1);
+fn a_cloud_run_that_is_killed_at_any_moment_is_finished_by_the_next_on_openstack() {
+    kill_cloud_runs(&OPENSTACK);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_cloud_run_that_is_killed_at_any_moment_is_finished_by_the_next_on_aws() {
+    kill_cloud_runs(&AMAZON);
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -351,7 +352,7 @@ def test_gathered_facts_are_used_but_not_reported(both: Both) -> None:
     )
     facts = outcome["hosts"]["web"]["facts"]
     assert facts.keys() == {"python", "names"}
-    assert facts["python"].startswith("3.") and facts["names"] == []
+    assert facts["python"].startswith("3.") and facts["names"] == list(os.environ.keys() & {"PYTHONPATH"})
 
 
 def test_builtin_modules_with_their_own_ways(both: Both) -> None:
