@@ -4,10 +4,12 @@ use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::cluster::{Intent, Opened, select};
 use super::options::{Access, Named};
 use super::{Console, Error, Result};
-use crate::address::Selector;
+use crate::address::{InstanceAddr, Selector};
 use crate::ansible::Reach;
 use crate::apply::{Hosts, Limits};
 
@@ -27,6 +29,15 @@ pub struct Arguments {
     access: Access,
 }
 
+/// A deploy does not wait for the sshd of a server that it has nothing to run on.
+const BOOT: SignedDuration = SignedDuration::from_secs(120);
+
+fn is_booting(opened: &Opened, instance: &InstanceAddr) -> bool {
+    let server = opened.world().machine(instance).and_then(|machine| machine.server.as_ref());
+    let record = server.and_then(|server| opened.state.records.resources.get(server));
+    record.is_some_and(|record| Timestamp::now().duration_since(record.created) < BOOT)
+}
+
 pub async fn run(arguments: Arguments, console: &Console) -> Result {
     let mut opened = Opened::live(console, &arguments.named.cluster_name, Intent::Read)?;
     arguments.access.apply(&mut opened.state.cluster.settings);
@@ -39,7 +50,10 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
             return Err(Error::Usage(format!("`{instance}` is on no host that has an address")));
         }
         Some(Reach::Ssh(route)) => {
-            let destination = vec!["--".into(), route.login.address.clone()];
+            let mut destination = vec!["--".into(), route.login.address.clone()];
+            if is_booting(&opened, instance) {
+                destination.insert(0, format!("-oConnectionAttempts={}", BOOT.as_secs()));
+            }
             [vec!["ssh".into()], route.arguments(), destination, arguments.command].concat()
         }
         // As `ssh` would, the shell gets the words as one line.

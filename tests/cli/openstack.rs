@@ -140,6 +140,7 @@ fn a_server_outlives_all_that_need_not_replace_it() {
         &(project.read("template.yaml") + "tosca_definitions_version: tosca_simple_yaml_1_0"),
     );
     project.deploy("-p openstack");
+    assert_eq!(project.run("ssh -c test master -- hostname").stdout, "master\n");
     let id = project.status("", "master", 1)["id"].clone();
     project
         .exits(4, "deploy -t template.yaml -p openstack -c rival --name-prefix rival-")
