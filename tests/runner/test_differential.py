@@ -352,7 +352,8 @@ def test_gathered_facts_are_used_but_not_reported(both: Both) -> None:
     )
     facts = outcome["hosts"]["web"]["facts"]
     assert facts.keys() == {"python", "names"}
-    assert facts["python"].startswith("3.") and facts["names"] == list(os.environ.keys() & {"PYTHONPATH"})
+    assert facts["python"].startswith("3.")
+    assert facts["names"] == list(os.environ.keys() & {"PYTHONPATH"})
 
 
 def test_builtin_modules_with_their_own_ways(both: Both) -> None:
