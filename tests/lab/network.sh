@@ -9,6 +9,7 @@ network_up() {
     mkdir -p "$RUN/pids" "$LOG"
     if inside true 2>/dev/null; then return; fi
     network_down # a restart of the machine can leave the namespace's file behind
+    https_up
     ip netns add "$NETNS"
     inside ip link set lo up
     inside ip address add "$GATEWAY/32" dev lo
@@ -19,4 +20,5 @@ network_up() {
 network_down() {
     if [[ -e /run/netns/$NETNS ]]; then ip netns delete "$NETNS"; fi
     rm -rf "$SSH_SOCKETS"
+    https_down
 }
