@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Job, Launch, Report};
 use crate::artifact::Digest;
-use crate::runtime::Runtime;
+use crate::runtime::EXTRAS;
 use crate::ssh::{Executor, wait_for};
 use crate::state::write_private;
 
@@ -40,7 +40,7 @@ enum Found {
 impl Launch {
     /// Gives the executor what it lacks, and returns the same launch as it is seen from there.
     pub fn moved_to(mut self, executor: &Arc<Executor>, note: &dyn Fn(&str)) -> io::Result<Self> {
-        let python = runtime(&self.runtime, executor, note)?;
+        let python = runtime(&self, executor, note)?;
         // Other paths in the environment lead to credentials, and the executor has its own.
         self.environment
             .retain(|(name, value)| name == "ANSIBLE_CONFIG" || !value.starts_with('/'));
@@ -70,12 +70,16 @@ impl Launch {
 }
 
 /// The Python of the executor's runtime. This machine's is sent, if there is none and it fits.
-fn runtime(ours: &Runtime, executor: &Executor, note: &dyn Fn(&str)) -> io::Result<PathBuf> {
+fn runtime(launch: &Launch, executor: &Executor, note: &dyn Fn(&str)) -> io::Result<PathBuf> {
+    let ours = &launch.runtime;
     let Description { version, platform, packages } =
         answer(Command::new(ours.python()).args(["-I", "-c", SCRIPT, "describe"]), Stdio::null())?;
     // The names of the `.dist-info` folders hold every package's version.
     let names = packages.read_dir()?.flatten().map(|entry| entry.file_name());
     let mut names: Vec<_> = names.filter(|name| name != "__pycache__").collect();
+    for unused in EXTRAS.iter().filter(|extra| Some(extra.name) != launch.preload.as_deref()) {
+        names.retain(|name| !name.to_string_lossy().starts_with(&unused.prefix()));
+    }
     names.sort();
     let name = format!("python{version}-{}", Digest::of(format!("{platform}{names:?}")));
     let folder = executor.home.join("runtimes").join(name).display().to_string();
@@ -84,7 +88,7 @@ fn runtime(ours: &Runtime, executor: &Executor, note: &dyn Fn(&str)) -> io::Resu
     if let Found::Fits(python) = &found {
         note(&format!("Sending the Ansible runtime to {}, once", executor.name));
         let mut tar = Command::new("tar");
-        tar.args(["-cf", "-", "-C"]).arg(&packages).arg(".");
+        tar.args(["-cf", "-", "-C"]).arg(&packages).arg("--").args(&names);
         let mut tar = tar.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let archive = tar.stdout.take().expect("it is piped").into();
         let unpack = [python, "-I", "-c", SCRIPT, "unpack", &folder];

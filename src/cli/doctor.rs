@@ -13,7 +13,7 @@ use crate::address::{ClusterName, InstanceAddr};
 use crate::ansible::Reach;
 use crate::apply::Session;
 use crate::provider::Provider;
-use crate::runtime::Runtime;
+use crate::runtime::{Extra, Runtime};
 use crate::ssh::Patience;
 use crate::state::create_private_dir;
 use crate::value::Value;
@@ -38,7 +38,14 @@ pub struct Arguments {
 type Finding = (String, Result<String>);
 
 pub async fn run(arguments: Arguments, console: &Console) -> Result {
-    let mut findings = runtime();
+    let mut opened = match &arguments.cluster_name {
+        Some(name) => Opened::live(console, name, Intent::Read)?,
+        None => Opened::blank(
+            console,
+            arguments.provider.or_else(Provider::of_environment).unwrap_or_default(),
+        )?,
+    };
+    let mut findings = runtime(Extra::for_provider(&opened.settings().provider));
     let has_runtime = findings.iter().all(|(_, finding)| finding.is_ok());
     for program in ["ssh", "ssh-keygen"] {
         let found = which::which(program).map(|path| path.display().to_string());
@@ -54,13 +61,6 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     findings
         .push(("state".into(), writable.map(|_| folder.display().to_string()).map_err(unwritable)));
 
-    let mut opened = match &arguments.cluster_name {
-        Some(name) => Opened::live(console, name, Intent::Read)?,
-        None => Opened::blank(
-            console,
-            arguments.provider.or_else(Provider::of_environment).unwrap_or_default(),
-        )?,
-    };
     arguments.access.apply(&mut opened.state.cluster.settings);
     let running = Running::default();
     let session = running.session(
@@ -91,7 +91,7 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     report(console, &findings)
 }
 
-fn runtime() -> Vec<Finding> {
+fn runtime(extra: Option<&Extra>) -> Vec<Finding> {
     let inspected = Runtime::find().map_err(Error::from).and_then(|found| {
         let runtime =
             found.ok_or_else(|| Error::Failed("not installed: run `clouni setup`".into()))?;
@@ -115,7 +115,11 @@ fn runtime() -> Vec<Finding> {
     let missing = || {
         Error::Failed("does not import: install it in the runtime, or unset CLOUNI_RUNTIME and run `clouni setup`".into())
     };
-    parts.into_iter().map(|(name, version)| (name.into(), version.ok_or_else(missing))).collect()
+    let parts = parts.into_iter().map(|(name, version)| (name.into(), version.ok_or_else(missing)));
+    let extra = extra.map(|extra| {
+        (format!("{} SDK", extra.name), runtime.extra_version(extra).map_err(Error::from))
+    });
+    parts.chain(extra).collect()
 }
 
 async fn runner(session: &Session) -> Result<String> {

@@ -9,7 +9,7 @@ use crate::ansible::{Launch, Mode, RunnerError};
 use crate::apply::{Hosts, Limits, Session, Stop, Tolerance};
 use crate::assets::Assets;
 use crate::provider::Provider;
-use crate::runtime::{self, Runtime};
+use crate::runtime::{self, Extra, Runtime};
 use crate::ssh::Site;
 use crate::state::Settings;
 use crate::view;
@@ -20,14 +20,18 @@ pub fn assets() -> Result<Assets> {
         .map_err(|error| Error::Failed(format!("cannot write to `{}`: {error}", folder.display())))
 }
 
-/// Installs the runtime if there is none. `project` is the template's folder.
+/// Installs the runtime and the provider's SDK where they are missing. `project` is the template's folder.
 pub fn launch(
     console: &Console,
     settings: &Settings,
     project: &Path,
     mode: Mode,
 ) -> Result<Launch> {
-    let runtime = Runtime::ensure(&|progress| console.note(progress))?;
+    let progress = |text: &str| console.note(text);
+    let runtime = Runtime::ensure(&progress)?;
+    if let Some(extra) = Extra::for_provider(&settings.provider) {
+        runtime.ensure_extra(extra, &progress)?;
+    }
     let provider =
         settings.provider.parse::<Provider>().ok().filter(|provider| provider.is_cloud());
     let mut environment = Vec::new();

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::launch::assets;
 use super::{Console, Result};
-use crate::runtime::Runtime;
+use crate::provider::Provider;
+use crate::runtime::{EXTRAS, Runtime};
 
 #[derive(clap::Args)]
 #[command(
@@ -14,6 +15,12 @@ pub struct Arguments {
     /// Also install a project's roles and collections (`.yml`) or Python packages (`.txt`)
     #[arg(short, long, value_name = "FILE")]
     requirements: Vec<PathBuf>,
+    /// Also install this provider's SDK, if it is one that otherwise waits for its first use
+    #[arg(short, long, value_name = "NAME")]
+    provider: Vec<Provider>,
+    /// Also install every provider's SDK
+    #[arg(long, conflicts_with = "provider")]
+    all_providers: bool,
     /// Install from this folder of wheels, with no network
     #[arg(long, value_name = "FOLDER")]
     wheels: Option<PathBuf>,
@@ -23,6 +30,10 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let progress = |text: &str| console.note(text);
     let runtime = Runtime::install(arguments.wheels.as_deref(), &progress)?;
     assets()?;
+    let is_named = |name| arguments.provider.iter().any(|provider| provider.name() == name);
+    for extra in EXTRAS.iter().filter(|extra| arguments.all_providers || is_named(extra.name)) {
+        runtime.install_extra(extra, arguments.wheels.as_deref(), &progress)?;
+    }
     for file in &arguments.requirements {
         runtime.add_requirements(file, &progress)?;
     }

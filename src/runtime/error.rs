@@ -26,6 +26,20 @@ pub enum RuntimeError {
     Offline,
 
     #[error(
+        "the SDK for `{provider}` is not installed, and `CLOUNI_OFFLINE=1` forbids downloading it\n\
+         help: run `clouni setup --provider {provider}`, with `--wheels FOLDER` where there is no \
+         network"
+    )]
+    ExtraOffline { provider: &'static str },
+
+    #[error(
+        "the SDK for `{provider}` does not import in `{root}`\n\
+         help: run `clouni setup --provider {provider}`; if `CLOUNI_RUNTIME` is an environment of \
+         your own, install the `requirements.txt` of the provider's collection there"
+    )]
+    NoExtra { provider: &'static str, root: PathBuf },
+
+    #[error(
         "no working `python3` is on `PATH`\n\
          help: install Python {OLDEST_PYTHON} or newer, as with `apt install python3-venv` or \
          `brew install python`"
@@ -46,7 +60,7 @@ pub enum RuntimeError {
 
     #[error(
         "cannot prepare the runtime in `{root}`: {failure}\n\
-         help: check that its disk has 500 MB free, then run `clouni setup` again"
+         help: check that its disk has 2 GB free, then run `clouni setup` again"
     )]
     Environment { root: PathBuf, failure: Failure },
 
@@ -60,9 +74,9 @@ pub enum RuntimeError {
     #[error(
         "cannot install the runtime's packages from `{wheels}`: {failure}\n\
          help: the folder needs a wheel for each line of clouni's \
-         `src/runtime/locks/python{version}.txt`; `docs/install.md` shows how to fill it"
+         `src/runtime/locks/{lock_name}`; `docs/install.md` shows how to fill it"
     )]
-    Wheels { wheels: PathBuf, version: PythonVersion, failure: Failure },
+    Wheels { wheels: PathBuf, lock_name: String, failure: Failure },
 
     #[error(
         "cannot tell what `{file}` lists\n\

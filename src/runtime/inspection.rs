@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Runtime, RuntimeError, command};
+use super::{Extra, Runtime, RuntimeError, command};
 
 /// The version of each part, or `None` where it is missing or does not import.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -25,5 +25,12 @@ impl Runtime {
         python.args(["-c", include_str!("versions.py")]);
         let answer = command::run(&mut python).map_err(|failure| broken(failure.into()))?;
         serde_json::from_slice(&answer).map_err(|cause| broken(cause.into()))
+    }
+
+    /// The version of a provider's SDK, if that imports.
+    pub fn extra_version(&self, extra: &Extra) -> Result<String, RuntimeError> {
+        let missing = |_| RuntimeError::NoExtra { provider: extra.name, root: self.root.clone() };
+        let answer = command::run(&mut extra.probe(self, None)).map_err(missing)?;
+        Ok(String::from_utf8_lossy(&answer).trim().into())
     }
 }

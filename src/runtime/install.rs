@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::command::{self, Failure};
+use super::extra::{Extra, Slot};
 use super::interpreter::{self, Interpreter};
-use super::lock::{LOCKS, Lock};
+use super::lock::LOCKS;
 use super::{Runtime, RuntimeError};
 
 const COMPLETE_MARK: &str = "complete";
@@ -24,9 +25,7 @@ pub fn install(
     wheels: Option<&Path>,
     progress: &dyn Fn(&str),
 ) -> Result<Runtime, RuntimeError> {
-    if let Some(wheels) = wheels {
-        fs::read_dir(wheels).map_err(RuntimeError::io("read the folder", wheels))?;
-    }
+    check_readable(wheels)?;
     let turn = wait_for_turn(parent, progress)?;
     if let Some(installed_meanwhile) = find_complete(parent) {
         return Ok(installed_meanwhile);
@@ -36,11 +35,52 @@ pub fn install(
     progress(&format!("Creating the Ansible runtime on Python {}", python.version));
     draft.create(&python)?;
     progress("Installing Ansible, its collections and the clouds' SDKs");
-    draft.install_packages(lock, wheels)?;
+    let lock_name = format!("python{}.txt", lock.python);
+    draft.install_packages(draft.runtime.pip_install(), &lock_name, lock.requirements, wheels)?;
     progress("Compiling them, so that every run starts quickly");
     draft.precompile()?;
     draft.write(COMPLETE_MARK, "")?;
     Ok(draft.runtime)
+}
+
+pub fn add_extra(
+    runtime: &Runtime,
+    extra: &Extra,
+    slot: &Slot,
+    wheels: Option<&Path>,
+    progress: &dyn Fn(&str),
+) -> Result<(), RuntimeError> {
+    check_readable(wheels)?;
+    let parent = runtime.root.parent().expect("the path is absolute, and ends in the lock's name");
+    let draft = Draft { runtime: runtime.clone(), turn: wait_for_turn(parent, progress)? };
+    if slot.is_filled() {
+        return Ok(());
+    }
+    progress(&format!("Installing the SDK for `{}`, once", extra.name));
+    // It may still name the folder, if that was removed by hand.
+    fs::write(&slot.link, "").map_err(RuntimeError::io("write", &slot.link))?;
+    remove_unfinished(&slot.folder)?;
+    fs::create_dir(&slot.folder).map_err(RuntimeError::io("create", &slot.folder))?;
+    let mut pip = runtime.pip_install();
+    // pip unpacks into a temporary folder and then moves, and `/tmp` may be too small for that.
+    pip.arg("--target").arg(&slot.folder).env("TMPDIR", &slot.folder);
+    let lock_name = format!("{}-python{}.txt", extra.name, slot.base.python);
+    draft.install_packages(pip, &lock_name, extra.requirements(slot.base), wheels)?;
+    // This also byte-compiles the small part of it that a run imports.
+    draft.prepare(&mut extra.probe(runtime, Some(&slot.folder)))?;
+    fs::write(&slot.link, &slot.link_text).map_err(RuntimeError::io("write", &slot.link))
+}
+
+fn check_readable(wheels: Option<&Path>) -> Result<(), RuntimeError> {
+    let Some(wheels) = wheels else { return Ok(()) };
+    fs::read_dir(wheels).map(drop).map_err(RuntimeError::io("read the folder", wheels))
+}
+
+fn remove_unfinished(folder: &Path) -> Result<(), RuntimeError> {
+    if !folder.exists() {
+        return Ok(());
+    }
+    fs::remove_dir_all(folder).map_err(RuntimeError::io("remove the unfinished", folder))
 }
 
 fn wait_for_turn(parent: &Path, progress: &dyn Fn(&str)) -> Result<File, RuntimeError> {
@@ -64,22 +104,25 @@ struct Draft {
 impl Draft {
     fn create(&self, python: &Interpreter) -> Result<(), RuntimeError> {
         let root = &self.runtime.root;
-        if root.exists() {
-            fs::remove_dir_all(root).map_err(RuntimeError::io("remove the unfinished", root))?;
-        }
+        remove_unfinished(root)?;
         self.prepare(command::python(&python.executable).args(["-m", "venv"]).arg(root))
     }
 
-    fn install_packages(&self, lock: &Lock, wheels: Option<&Path>) -> Result<(), RuntimeError> {
-        let mut pip = self.runtime.pip_install();
+    fn install_packages(
+        &self,
+        mut pip: Command,
+        lock_name: &str,
+        requirements: &str,
+        wheels: Option<&Path>,
+    ) -> Result<(), RuntimeError> {
         // The lock is already resolved, and the `ansible` bundle asks for more than it needs.
         pip.args(["--no-deps", "--ignore-requires-python", "--no-compile", "--requirement"]);
-        pip.arg(self.write("requirements.txt", lock.requirements)?);
+        pip.arg(self.write(lock_name, requirements)?);
         if let Some(wheels) = wheels {
             pip.args(["--no-index", "--find-links"]).arg(wheels);
         }
         self.run(&mut pip).map_err(|failure| match wheels.map(PathBuf::from) {
-            Some(wheels) => RuntimeError::Wheels { wheels, version: lock.python, failure },
+            Some(wheels) => RuntimeError::Wheels { wheels, lock_name: lock_name.into(), failure },
             None => RuntimeError::Download { failure },
         })
     }

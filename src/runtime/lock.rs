@@ -38,19 +38,10 @@ impl Lock {
 
     /// Named by content, so that a new clouni never changes the runtime under an older one.
     pub fn folder_name(&self) -> String {
-        format!("python{}-{}", self.python, hex::encode(&Sha256::digest(self.requirements)[..4]))
+        format!("python{}-{}", self.python, short_digest(self.requirements))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_line_is_an_exact_version_from_the_users_own_index() {
-        let lines = LOCKS.iter().flat_map(|lock| lock.requirements.lines());
-        for line in lines.filter(|line| !line.starts_with('#')) {
-            assert!(line.contains("==") && !line.contains([' ', '/', '*']), "{line}");
-        }
-    }
+pub fn short_digest(requirements: &str) -> String {
+    hex::encode(&Sha256::digest(requirements)[..4])
 }

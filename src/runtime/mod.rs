@@ -3,6 +3,7 @@
 mod command;
 mod dirs;
 mod error;
+mod extra;
 mod inspection;
 mod install;
 mod interpreter;
@@ -15,6 +16,8 @@ use std::process::Command;
 
 pub use dirs::{config_dir, data_dir, state_dir};
 pub use error::RuntimeError;
+use extra::Slot;
+pub use extra::{EXTRAS, Extra};
 pub use inspection::Inspection;
 
 /// A Python environment with Ansible in it: clouni's private one, or the user's own.
@@ -43,10 +46,34 @@ impl Runtime {
 
     /// The runtime for a command other than `setup`, which `CLOUNI_OFFLINE=1` forbids to download.
     pub fn ensure(progress: &dyn Fn(&str)) -> Result<Self, RuntimeError> {
-        if env::var_os("CLOUNI_OFFLINE").is_some_and(|value| value == "1") {
+        if is_offline() {
             Self::find()?.ok_or(RuntimeError::Offline)
         } else {
             Self::install(None, progress)
+        }
+    }
+
+    /// Adds a provider's SDK to a private runtime that lacks it. In a user's own environment it
+    /// only checks that the SDK is there.
+    pub fn install_extra(
+        &self,
+        extra: &Extra,
+        wheels: Option<&Path>,
+        progress: &dyn Fn(&str),
+    ) -> Result<(), RuntimeError> {
+        match Slot::of(self, extra)? {
+            Some(slot) if slot.is_filled() => Ok(()),
+            Some(slot) => install::add_extra(self, extra, &slot, wheels, progress),
+            None => self.extra_version(extra).map(drop),
+        }
+    }
+
+    /// As [`Self::ensure`], for a provider's SDK. Starts no process unless it installs.
+    pub fn ensure_extra(&self, extra: &Extra, progress: &dyn Fn(&str)) -> Result<(), RuntimeError> {
+        match Slot::of(self, extra)?.filter(|slot| !slot.is_filled()) {
+            None => Ok(()),
+            Some(_) if is_offline() => Err(RuntimeError::ExtraOffline { provider: extra.name }),
+            Some(slot) => install::add_extra(self, extra, &slot, None, progress),
         }
     }
 
@@ -111,6 +138,10 @@ impl Runtime {
         galaxy.arg("install");
         galaxy
     }
+}
+
+fn is_offline() -> bool {
+    env::var_os("CLOUNI_OFFLINE").is_some_and(|value| value == "1")
 }
 
 fn private_runtimes() -> Result<PathBuf, RuntimeError> {

@@ -143,3 +143,17 @@ fn offline_with_no_runtime_nothing_is_changed() {
     project.exits(1, "deploy -t template.yaml -c test").says(&["clouni setup"]);
     assert!(!project.state("state.db").exists());
 }
+
+#[test]
+fn an_sdk_that_cannot_be_installed_is_named_and_does_not_count() {
+    let project = Project::new();
+    let runtime = project.home().join(RUNTIME.root().file_name().unwrap());
+    let [ours, theirs] = [&runtime, RUNTIME.root()].map(|root| root.display());
+    project.shell(&format!(
+        "'{theirs}/bin/python' -m venv '{ours}'; touch '{ours}/bin/ansible-playbook'; mkdir wheels"
+    ));
+    let project = project.with_env("CLOUNI_RUNTIME", &ours.to_string());
+    for _ in 0..2 {
+        project.exits(1, "setup --all-providers --wheels wheels").says(&["locks/azure-python3."]);
+    }
+}
