@@ -32,6 +32,9 @@ pub struct Kind {
     /// For what cannot be marked: the properties that an object must have to be ours.
     #[serde(default)]
     pub identified_by: Vec<String>,
+    /// Its id is made from its name, so only the mark tells it from a later namesake.
+    #[serde(default)]
+    pub id_is_name: bool,
     pub claim: Option<Claim>,
     /// Attributes, each with its path in the object. Every kind has `id`.
     #[serde(default)]

@@ -114,7 +114,11 @@ impl ResourceRecord {
 
     pub fn is(&self, kind: &Kind, object: &Object) -> bool {
         match self.id().filter(|_| self.phase != Phase::Intended) {
-            Some(id) => object.id() == id && kind.is_identified(object, &self.properties),
+            Some(id) => {
+                object.id() == id
+                    && kind.is_identified(object, &self.properties)
+                    && (!kind.id_is_name || kind.made(object, &self.mark, &self.properties))
+            }
             None => kind.made(object, &self.mark, &self.properties),
         }
     }

@@ -30,7 +30,7 @@ const TERMS: Terms = Terms {
         (cloud::VOLUME, &["Volume"]),
         (cloud::BUCKET, &["Bucket"]),
     ],
-    key: Part { role: "key", kind: "Key" },
+    key: Some(Part { role: "key", kind: "Key" }),
     key_material: "key_material",
     network_role: "vpc_subnet",
     network_property: "subnet_id",

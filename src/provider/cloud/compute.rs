@@ -43,8 +43,8 @@ impl Server<'_> {
 }
 
 struct Key {
-    address: ResourceAddr,
-    name: String,
+    /// The key pair and its name, if the cloud has such.
+    pair: Option<(ResourceAddr, String)>,
     public: Value,
 }
 
@@ -109,7 +109,10 @@ impl Context<'_> {
 
 impl Placement<'_> {
     fn keypair(&mut self) -> Key {
-        let (part, property) = (&self.terms.key, self.terms.key_material);
+        let (Some(part), property) = (&self.terms.key, self.terms.key_material) else {
+            let chosen = self.chosen(self.terms.server.role, self.terms.key_material);
+            return Key { pair: None, public: self.context.kept_key(chosen).clone() };
+        };
         let public = self.context.kept_key(self.chosen(part.role, property));
         // Nova takes few characters in a key pair's name.
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"_- ".contains(c);
@@ -117,7 +120,7 @@ impl Placement<'_> {
             (self.address(None, part.role), self.fixed_name(part.role).replace(is_odd, "_"));
         let properties = exprs([("name", name.as_str().into()), (property, public.clone().into())]);
         self.add(address.clone(), part.kind, properties);
-        Key { address, name, public: public.clone() }
+        Key { pair: Some((address, name)), public: public.clone() }
     }
 
     fn instance(
@@ -160,18 +163,17 @@ impl Placement<'_> {
         let mut notes = Map::new();
         let (image, flavor) = self.choose(&address, wish, &mut notes)?;
         let login = notes.get("login").and_then(Value::text);
-        let mut properties = exprs([
-            ("name", name.as_str().into()),
-            (terms.flavor_property, flavor.id.into()),
-            ("key_name", key.name.as_str().into()),
-            ("public_key", key.public.clone().into()),
-        ]);
+        let mut properties =
+            exprs([("name", name.as_str().into()), (terms.flavor_property, flavor.id.into())]);
+        let (pair, key_name) = key.pair.clone().unzip();
+        properties.extend(key_name.map(|name| ("key_name".into(), name.into())));
+        properties.insert("public_key".into(), key.public.clone().into());
         let mut server = Server { address: address.clone(), wish, ports, image, notes };
         properties.extend(cloud.server(self, &mut server)?);
         let made = self.add(address.clone(), terms.server.kind, properties);
         (made.is_primary, made.notes) = (true, server.notes);
         let trunks = compute.nics.iter().filter_map(|nic| nic.plug.as_ref()?.trunk.clone());
-        made.after = trunks.chain([key.address.clone()]).collect();
+        made.after = trunks.chain(pair).collect();
 
         instance.attributes = exprs([
             ("tosca_id", id_of(&address)),

@@ -68,7 +68,8 @@ pub struct Terms {
     pub provider: Provider,
     /// The normative types that it makes, each with the optional kinds that it may come to.
     pub types: &'static [(&'static str, &'static [&'static str])],
-    pub key: Part,
+    /// `None` where a server is given the public key itself, as its property `public_key`.
+    pub key: Option<Part>,
     /// The key's property that holds the public key.
     pub key_material: &'static str,
     /// The role of the resource that ports are on, and the port's property that names it.
@@ -149,6 +150,11 @@ pub trait Cloud {
         wish: &VolumeWish,
         net: Option<&Net>,
     ) -> Result<Exprs, Failure>;
+
+    /// Has the last word on a node's resources, once it has them all.
+    fn complete(&self, _at: &mut Placement) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 impl Terms {
@@ -278,6 +284,9 @@ pub fn place<'a>(
         site.port(node, wish, &wiring, &groups);
     }
     site.storage(&wishes, &wiring);
+    for node in topology.nodes.values().filter(|node| terms.makes(node)) {
+        site.at(node, |at| cloud.complete(at));
+    }
     if !site.diagnostics.has_errors() {
         check_names(topology, site.deployment, site.diagnostics);
     }

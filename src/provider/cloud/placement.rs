@@ -18,7 +18,7 @@ pub struct Placement<'a> {
     pub context: &'a Context<'a>,
     origin: NodeName,
     pub instances: Vec<Instance>,
-    resources: Vec<Resource>,
+    pub resources: Vec<Resource>,
     pub warnings: Vec<Diagnostic>,
 }
 

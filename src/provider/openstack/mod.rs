@@ -28,7 +28,7 @@ const TERMS: Terms = Terms {
         (cloud::TRUNK, &["Trunk"]),
         (cloud::VOLUME, &["Volume"]),
     ],
-    key: Part { role: "keypair", kind: "Keypair" },
+    key: Some(Part { role: "keypair", kind: "Keypair" }),
     key_material: "public_key",
     network_role: "network",
     network_property: "network_id",
