@@ -9,6 +9,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::ledger::Unrecorded;
 use super::pass::Pass;
+use super::trail::{self, Trail};
 use crate::address::{InstanceKey, NodeName};
 use crate::event::Event;
 use crate::schedule::{Dag, Schedule, Step};
@@ -63,14 +64,15 @@ pub(super) async fn drive(
     let mut unreported = course.planned.clone();
     let mut running = FuturesUnordered::new();
     let mut stopping = pin!(announce_stops(pass));
-    let mut succeeded = true;
+    let (mut succeeded, mut trail) = (true, Trail::new());
     loop {
         while !session.stop.is_stopping()
             && let Some(step) = schedule.next_ready()
         {
             let lost = losses.get(&step).map(|(keys, _)| keys.clone()).unwrap_or_default();
             let (turn, run) = (Turn { step, priority: schedule.priority(step), lost }, &run);
-            running.push(async move { (step, run(turn).await) });
+            let latest = trail.before(step);
+            running.push(async move { (step, trail::after(latest, run(turn)).await) });
         }
         let next = poll_fn(|context| {
             _ = stopping.as_mut().poll(context);
@@ -82,9 +84,10 @@ pub(super) async fn drive(
             }
             ended
         });
-        let Some((step, result)) = next.await else {
+        let Some((step, (result, latest))) = next.await else {
             return succeeded && !session.stop.is_stopping();
         };
+        trail.hand_on(latest, course.dag.successors(step));
         let (mut lost, because) =
             losses.remove(&step).unwrap_or((Keys::new(), (course.node)(step)));
         let blocked = match result {

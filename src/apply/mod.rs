@@ -18,6 +18,7 @@ mod retry;
 mod session;
 mod stop;
 mod teardown;
+mod trail;
 
 pub use check::{Finding, check};
 pub use cloud::{CloudError, Survey, survey};
@@ -58,6 +59,14 @@ pub enum ApplyError {
 ///
 /// Returns whether every step succeeded.
 pub async fn apply(
+    session: &Session,
+    ledger: &Ledger<'_>,
+    work: &Work<'_>,
+) -> Result<bool, ApplyError> {
+    trail::after(None, phases(session, ledger, work)).await.0
+}
+
+async fn phases(
     session: &Session,
     ledger: &Ledger<'_>,
     work: &Work<'_>,

@@ -11,13 +11,13 @@ use jiff::Timestamp;
 
 use super::cloud::Watcher;
 use super::session::Played;
-use super::{Ledger, Session};
+use super::{Ledger, Session, trail};
 use crate::address::{InstanceKey, NodeName};
 use crate::ansible::{Inventory, SavedInventory, Sources};
 use crate::event::{Event, Failure, Outcome, StepName};
 use crate::plan::World;
 use crate::resource::Deployment;
-use crate::state::StepEntry;
+use crate::state::{StepEntry, write_private};
 
 /// Up to here, groups cost next to nothing.
 const FEW_NODES: usize = 20;
@@ -37,6 +37,7 @@ pub(super) struct Step<'a> {
     pass: &'a Pass<'a>,
     name: RefCell<StepName>,
     started: Cell<Option<(Instant, Timestamp)>>,
+    after: Option<u32>,
 }
 
 impl<'a> Pass<'a> {
@@ -87,7 +88,12 @@ impl<'a> Pass<'a> {
 
     pub fn step(&'a self, node: &NodeName, instances: Vec<InstanceKey>, work: String) -> Step<'a> {
         let name = StepName { number: 0, node: node.clone(), instances, work };
-        Step { pass: self, name: name.into(), started: Cell::new(None) }
+        Step {
+            pass: self,
+            name: name.into(),
+            started: Cell::new(None),
+            after: trail::awaited_step(),
+        }
     }
 }
 
@@ -138,9 +144,17 @@ impl Step<'_> {
             started,
             finished: None,
             outcome: None,
+            after: self.after,
             changed: Vec::new(),
             failures: Vec::new(),
         }
+    }
+
+    /// Keeps a command that would fill the screen as a script, and returns the one that runs that.
+    fn save(&self, command: &str) -> Option<String> {
+        let script = self.folder().join("rerun.sh");
+        write_private(&script, format!("{command} \"$@\"\n")).ok()?;
+        shlex::try_join(["sh", script.to_str()?]).ok()
     }
 
     /// A step that was stopped before it showed ends unseen.
@@ -164,10 +178,13 @@ impl Step<'_> {
             failures: failures.clone(),
             ..self.entry()
         });
+        trail::note_end(self.name.borrow().number);
         let (log, rerun) =
             played.job.as_ref().map(|job| (job.log.clone(), job.rerun.clone())).unzip();
         // What a step needs on an executor goes with the run.
         let rerun = rerun.filter(|_| !session.hosts.has_executor());
+        let script = rerun.as_ref().filter(|_| !failures.is_empty()).and_then(|it| self.save(it));
+        let rerun = script.or(rerun);
         session.emit(Event::Finished {
             step: self.name.into_inner(),
             outcome,

@@ -12,9 +12,10 @@ use super::options::Approval;
 use super::{Console, Error, Result};
 use crate::apply::{Ledger, Session, Work, apply};
 use crate::artifact::Digest;
+use crate::event::Outcome;
 use crate::plan::{Action, FileDigests, Graph, Plan, Request, different_keys};
 use crate::resource::Deployment;
-use crate::state::Run;
+use crate::state::{Outline, Run, Store};
 use crate::view::{self, counted, plan_text};
 
 /// The digest that a file has now.
@@ -105,13 +106,12 @@ impl Execution<'_> {
         (state.cluster, state.records) = ledger.into_parts();
         session.show_with(view::reader(console.background_style()));
 
-        let name = &opened.dir.name;
-        let failure = || {
-            Error::Failed(format!(
-                "`{}` did not finish. All that `{name}` has is in its state: run it again to go on.",
-                self.command
-            ))
-        };
+        if steps > 0 {
+            // Only `report` reads it, and does without.
+            let outline = Outline::new(plan_text(plan, false), &[&state.deployment, wanted]);
+            _ = outline.write(&opened.dir, run.number);
+        }
+        let failure = || unfinished(store, &run);
         let result = unless_stopped(
             session,
             applied.map_err(Error::from).and_then(|ok| ok.then_some(()).ok_or_else(failure)),
@@ -158,6 +158,20 @@ impl Execution<'_> {
         opened.store().put_run(&run)?;
         Ok(run)
     }
+}
+
+/// It names the failed steps again, as in a long run they have scrolled away.
+fn unfinished(store: &Store, run: &Run) -> Error {
+    const NAMED: usize = 5;
+    let mut failed = store.steps(run.number).unwrap_or_default();
+    failed.retain(|step| step.outcome == Some(Outcome::Failed));
+    let mut text = format!("`{}` did not finish\n", run.command);
+    text.extend(failed.iter().take(NAMED).map(|step| format!("  failed: {}\n", step.label)));
+    text.extend((failed.len() > NAMED).then(|| format!("  and {} more\n", failed.len() - NAMED)));
+    if !failed.is_empty() {
+        text += &format!("`clouni logs -c {} --failed` shows the logs.\n", store.dir.name);
+    }
+    Error::Failed(text + "What was done is recorded: run the command again to go on from there.")
 }
 
 /// The file is only a copy of what the state holds, so a failure to write it fails no run.

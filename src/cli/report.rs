@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::cluster::{Intent, Opened};
 use super::options::Named;
 use super::{Console, Error, Result, logs};
+use crate::state::Outline;
 use crate::view::report_page;
 
 #[derive(clap::Args)]
@@ -28,13 +29,12 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let run =
         run.ok_or_else(|| Error::Usage(format!("there is no run {}", number.unwrap_or(1))))?;
     let log = |step: &_| logs::text(&opened, run.number, step);
-    let page = report_page(
-        &opened.dir.name,
-        run,
-        &store.steps(run.number)?,
-        &opened.state.deployment,
-        log,
-    );
+    let outline = Outline::read(&opened.dir, run.number).unwrap_or_else(|| {
+        // The stored deployment is known to be that of the latest run alone.
+        let is_latest = runs.last() == Some(run);
+        Outline::new(String::new(), is_latest.then_some(&opened.state.deployment).as_slice())
+    });
+    let page = report_page(&opened.dir.name, run, &store.steps(run.number)?, &outline, log);
     match arguments.output_file {
         Some(path) => std::fs::write(&path, page)
             .map_err(|error| Error::Failed(format!("cannot write `{}`: {error}", path.display()))),

@@ -37,6 +37,9 @@ pub struct StepEntry {
     pub started: Timestamp,
     pub finished: Option<Timestamp>,
     pub outcome: Option<Outcome>,
+    /// Of the steps that it had to wait for, the one that ended last.
+    #[serde(default)]
+    pub after: Option<u32>,
     /// The tasks that changed something.
     pub changed: Vec<String>,
     pub failures: Vec<Failure>,

@@ -7,7 +7,6 @@ mod report;
 mod table;
 mod words;
 
-use std::cell::RefCell;
 use std::io::{self, Write};
 
 pub use graph::{Notation, graph_text};
@@ -39,8 +38,8 @@ pub fn reader(style: Style) -> Box<dyn Fn(&Event)> {
     };
     match style {
         Style::Live => {
-            let live = RefCell::new(live::Live::default());
-            Box::new(move |event| live.borrow_mut().show(event))
+            let live = live::Live::new();
+            Box::new(move |event| live.show(event))
         }
         Style::Plain { tasks } => Box::new(move |event| match event {
             Event::Started { step } => print(Some(format!("start   {step}"))),

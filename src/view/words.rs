@@ -20,6 +20,18 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// With as many digits as are worth reading.
+pub(super) fn duration(seconds: f64) -> String {
+    let whole = seconds.round() as u64;
+    match whole {
+        _ if seconds == 0.0 => "0 s".into(),
+        _ if seconds < 1.0 => format!("{seconds:.2} s"),
+        0..60 => format!("{seconds:.1} s"),
+        60..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        _ => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
+    }
+}
+
 pub fn age(since: Timestamp) -> String {
     match Timestamp::now().duration_since(since).as_secs().max(0) {
         seconds @ ..120 => format!("{seconds}s"),

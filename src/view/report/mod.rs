@@ -1,134 +1,159 @@
 //! One run as an HTML page that needs no other file and runs no script.
 
+mod timeline;
 mod topology;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use jiff::Timestamp;
 
+use self::timeline::Timeline;
 use super::{counted, printable, words};
-use crate::address::ClusterName;
+use crate::address::{ClusterName, NodeName};
 use crate::event::Outcome;
-use crate::resource::Deployment;
-use crate::state::{Run, StepEntry};
+use crate::state::{Outline, Run, StepEntry};
 
-/// The end of a longer log is what tells why a step failed.
-const LOG_LINES: usize = 400;
+/// Further failures are folded, so that the rest of the page stays in reach.
+const OPEN_FAILURES: usize = 3;
 
 fn text(raw: &str) -> String {
-    html_escape::encode_safe(&printable(raw)).into()
+    html_escape::encode_quoted_attribute(&printable(raw)).into()
 }
 
-fn class(outcome: Option<Outcome>) -> &'static str {
-    match outcome {
+fn class(step: &StepEntry) -> &'static str {
+    match step.outcome {
         Some(Outcome::Succeeded) => "succeeded",
         Some(Outcome::Failed) => "failed",
         Some(Outcome::Dropped) => "dropped",
-        Some(Outcome::Stopped) | None => "stopped",
+        Some(Outcome::Stopped) => "stopped",
+        None => "unfinished",
     }
 }
 
-fn end(step: &StepEntry) -> Timestamp {
-    step.finished.unwrap_or(step.started)
+fn is_ok(step: &StepEntry) -> bool {
+    step.outcome == Some(Outcome::Succeeded)
 }
 
-/// Back from the last step, each time to the one whose end let it start.
-fn critical_path(steps: &[StepEntry]) -> BTreeSet<u32> {
-    let mut by_end: Vec<_> = steps.iter().collect();
-    by_end.sort_by_key(|step| end(step));
-    let (mut path, mut before) = (BTreeSet::new(), Timestamp::MAX);
-    for step in by_end.into_iter().rev() {
-        if end(step) <= before {
-            path.insert(step.number);
-            before = step.started;
-        }
-    }
-    path
+fn seconds_between(from: Timestamp, to: Timestamp) -> f64 {
+    to.duration_since(from).as_secs_f64().max(0.0)
 }
 
-/// Failures and logs are stored with their secrets masked.
+/// Failures, logs and the plan are stored with their secrets masked.
 pub fn report_page(
     cluster: &ClusterName,
     run: &Run,
     steps: &[StepEntry],
-    deployment: &Deployment,
+    outline: &Outline,
     log: impl Fn(&StepEntry) -> String,
 ) -> String {
-    let since_start = |moment: Timestamp| moment.duration_since(run.started).as_secs_f64();
-    let length =
-        since_start(run.finished.or(steps.iter().map(end).max()).unwrap_or(run.started)).max(0.001);
+    let timeline = Timeline::new(run, steps);
+    let title = text(&format!("{cluster}: {}", run.command));
+    let style = include_str!("style.css");
+    let sections = [
+        header(&title, run, steps, &timeline),
+        failures(steps),
+        plan(outline),
+        topology(outline, steps),
+        timeline.html(log),
+    ];
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}, run {}</title>
+<style>
+{style}</style>
+{}</html>
+"#,
+        run.number,
+        sections.concat()
+    )
+}
+
+fn header(title: &str, run: &Run, steps: &[StepEntry], timeline: &Timeline) -> String {
     let (tint, verdict) = match run.exit_status {
         Some(0) => ("succeeded", "succeeded".into()),
-        Some(status) => ("failed", format!("exited with status {status}")),
-        None => ("stopped", "has not ended".into()),
+        Some(status @ 128..) => ("stopped", format!("stopped by signal {}", status - 128)),
+        Some(status) => ("failed", format!("failed with status {status}")),
+        None => ("unfinished", "has not ended".into()),
     };
-    let title = text(&format!("{cluster}: {}", run.command));
     let mut facts = vec![
         format!("Run {}", run.number),
-        format!("{:.0}", run.started),
+        run.started.strftime("%F %T UTC").to_string(),
         format!("{}@{}", run.user, run.host),
     ];
-    facts.extend([counted(steps.len(), "step"), format!("{length:.1} s")]);
     facts.extend(run.commit.iter().map(|commit| format!("commit {commit:.10}")));
-    facts.extend(
-        (!run.changed_inputs.is_empty())
-            .then(|| format!("changed inputs: {}", run.changed_inputs.join(", "))),
-    );
-    let mut page = format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{title}</title>\n<style>\n{}</style>\n\
-         <h1>{title} <span class=\"verdict {tint}\">{verdict}</span></h1>\n<p class=\"facts\">{}</p>\n",
-        include_str!("style.css"),
-        text(&facts.join(" · "))
-    );
+    if !run.changed_inputs.is_empty() {
+        facts.push(format!("changed inputs: {}", run.changed_inputs.join(", ")));
+    }
+    let figures = [
+        ("Took", words::duration(timeline.length)),
+        ("Critical path", words::duration(timeline.critical_seconds())),
+        ("Steps", steps.len().to_string()),
+        ("Changed something", steps.iter().filter(|s| !s.changed.is_empty()).count().to_string()),
+        ("Did not succeed", steps.iter().filter(|step| !is_ok(step)).count().to_string()),
+    ];
+    format!(
+        "<header><h1>{title} <span class=\"verdict {tint}\">{verdict}</span></h1>\n\
+         <p class=\"hint\">{}</p>\n<dl>{}</dl></header>\n",
+        text(&facts.join(" · ")),
+        figures.map(|(name, value)| format!("<div><dt>{name}</dt><dd>{value}</dd></div>")).concat()
+    )
+}
 
-    let failed: Vec<_> = steps.iter().filter(|step| !step.failures.is_empty()).collect();
-    page.extend((!failed.is_empty()).then_some("<h2>Failures</h2>\n"));
-    for step in failed {
+fn failures(steps: &[StepEntry]) -> String {
+    let card = |step: &StepEntry| {
         let mut details = String::new();
         step.failures.iter().for_each(|failure| words::describe(failure, &mut details));
-        let (number, label) = (step.number, text(&step.label));
-        _ = writeln!(
-            page,
-            r##"<div class="failure"><h3><a href="#step{number}">{label}</a></h3><pre>{}</pre></div>"##,
-            text(&details)
-        );
+        format!(
+            "<article class=\"{}\"><h3>{} <a href=\"#step{}\">log</a></h3><pre>{}</pre></article>\n",
+            class(step),
+            text(&step.label),
+            step.number,
+            text(details.trim_end())
+        )
+    };
+    let cards: Vec<_> = steps.iter().filter(|step| !step.failures.is_empty()).map(card).collect();
+    if cards.is_empty() {
+        return String::new();
     }
-
-    if !deployment.nodes.is_empty() {
-        let mut tints = HashMap::new();
-        for step in steps {
-            let tint = tints.entry(&step.node).or_insert("succeeded");
-            *tint = if *tint == "succeeded" { class(step.outcome) } else { tint };
-        }
-        let drawing =
-            topology::svg(deployment, |node| tints.get(node).copied().unwrap_or_default());
-        _ = writeln!(
-            page,
-            r#"<h2>Topology</h2><p class="hint">As last deployed. Grey nodes had no step in this run.</p><div class="topology">{drawing}</div>"#
-        );
+    let (open, folded) = cards.split_at(cards.len().min(OPEN_FAILURES));
+    let mut html = format!("<section id=\"failures\"><h2>Failures</h2>\n{}", open.concat());
+    if !folded.is_empty() {
+        let more = counted(folded.len(), "more failure");
+        _ = write!(html, "<details><summary>{more}</summary>\n{}</details>", folded.concat());
     }
+    html + "</section>\n"
+}
 
-    page += r#"<h2>Timeline</h2><p class="hint">The critical path is bold. Open a step for its changes and its log.</p>"#;
-    let critical = critical_path(steps);
+fn plan(outline: &Outline) -> String {
+    if outline.plan.is_empty() {
+        return String::new();
+    }
+    format!(
+        "<section id=\"plan\"><h2>Plan</h2><pre>{}</pre></section>\n",
+        text(outline.plan.trim_end())
+    )
+}
+
+fn topology(outline: &Outline, steps: &[StepEntry]) -> String {
+    if outline.nodes.is_empty() {
+        return String::new();
+    }
+    // A node stands for its first step that did not succeed, else for its first step.
+    let mut telling: HashMap<&NodeName, &StepEntry> = HashMap::new();
     for step in steps {
-        let (from, took) =
-            (since_start(step.started), since_start(end(step)) - since_start(step.started));
-        let (label, weight) =
-            (text(&step.label), if critical.contains(&step.number) { " critical" } else { "" });
-        let changed =
-            if step.changed.is_empty() { "nothing".into() } else { text(&step.changed.join(", ")) };
-        let log = log(step);
-        let lines: Vec<_> = log.trim().lines().collect();
-        let tail = text(&lines[lines.len().saturating_sub(LOG_LINES)..].join("\n"));
-        _ = writeln!(
-            page,
-            r#"<details class="{}{weight}"><summary><span class="label" title="{label}">{label}</span><span class="took">{took:.1} s</span><span><span class="bar" style="margin-left:{:.2}%;width:{:.2}%"></span></span></summary><p id="step{}">Changed: {changed}</p><pre>{tail}</pre></details>"#,
-            class(step.outcome),
-            100.0 * from / length,
-            100.0 * took / length,
-            step.number
-        );
+        let chosen = telling.entry(&step.node).or_insert(step);
+        if is_ok(chosen) && !is_ok(step) {
+            *chosen = step;
+        }
     }
-    page + "</html>\n"
+    format!(
+        "<section id=\"topology\"><h2>Topology</h2>\n<p class=\"hint\">Each node is below those that \
+         it requires, and leads to its steps. Grey ones had no step.</p>\n<div>{}</div></section>\n",
+        topology::svg(outline, &telling)
+    )
 }

@@ -1,64 +1,108 @@
-//! A deployment's nodes as SVG, each in a column to the right of all that it requires.
+//! A run's nodes as SVG, each in a layer below all that it requires.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
-use html_escape::encode_text;
-
+use super::{class, text};
 use crate::address::NodeName;
-use crate::resource::Deployment;
-use crate::schedule::Dag;
+use crate::schedule::{Dag, Step};
+use crate::state::{Outline, StepEntry};
 
-const BOX: (usize, usize) = (170, 28);
-const CELL: (usize, usize) = (220, 40);
+const WIDTH: usize = 1040;
+const LAYER_GAP: usize = 26;
+const GAP: usize = 8;
 
-/// `class` gives the style of a node's box.
-pub fn svg(deployment: &Deployment, class: impl Fn(&NodeName) -> &'static str) -> String {
-    let nodes = &deployment.nodes;
-    let mut dag = Dag::default();
+/// The size of a node's box.
+struct Scale {
+    name: &'static str,
+    width: usize,
+    height: usize,
+    letters: usize,
+}
+
+const ROOMY: Scale = Scale { name: "roomy", width: 196, height: 42, letters: 22 };
+const DENSE: Scale = Scale { name: "dense", width: 106, height: 20, letters: 14 };
+const MOST_ROOMY_NODES: usize = 30;
+
+/// Each node's top left corner. A layer wraps, and its nodes are ordered by what they require.
+fn corners(dag: &Dag, scale: &Scale) -> BTreeMap<Step, (usize, usize)> {
+    let (mut depths, mut layers) = (HashMap::new(), BTreeMap::<usize, Vec<Step>>::new());
+    for node in dag.sorted().unwrap_or_default() {
+        let depth = dag.predecessors(node).map(|required| depths[&required] + 1).max().unwrap_or(0);
+        depths.insert(node, depth);
+        layers.entry(depth).or_default().push(node);
+    }
+    let (mut corners, mut y) = (BTreeMap::<Step, (usize, usize)>::new(), GAP);
+    let pitch = scale.width + GAP;
+    for mut layer in layers.into_values() {
+        layer.sort_by_cached_key(|&node| {
+            dag.predecessors(node).map(|it| corners[&it]).map(|(x, y)| (y, x)).max()
+        });
+        for row in layer.chunks(WIDTH / pitch) {
+            let left = (WIDTH + GAP - row.len() * pitch) / 2;
+            corners
+                .extend(row.iter().enumerate().map(|(at, &node)| (node, (left + at * pitch, y))));
+            y += scale.height + GAP;
+        }
+        y += LAYER_GAP - GAP;
+    }
+    corners
+}
+
+/// A node takes the colour of its step in `steps`, and links to it.
+pub fn svg(outline: &Outline, steps: &HashMap<&NodeName, &StepEntry>) -> String {
+    let (nodes, mut dag) = (&outline.nodes, Dag::default());
     nodes.iter().for_each(|_| _ = dag.add_step());
     for (at, node) in nodes.values().enumerate() {
-        node.requires
-            .iter()
-            .filter_map(|name| nodes.get_index_of(name))
-            .for_each(|required| dag.order(required, at));
+        let required = node.requires.iter().filter_map(|name| nodes.get_index_of(name));
+        required.for_each(|required| dag.order(required, at));
     }
-    let (mut cells, mut heights) = (vec![(0, 0); nodes.len()], HashMap::new());
-    let (mut edges, mut boxes) = (String::new(), String::new());
-    for at in dag.sorted().unwrap_or_default() {
-        let column = dag.predecessors(at).map(|required| cells[required].0 + 1).max().unwrap_or(0);
-        let height: &mut usize = heights.entry(column).or_default();
-        cells[at] = (column, *height);
-        *height += 1;
-        let corner = |at: usize| (cells[at].0 * CELL.0 + 1, cells[at].1 * CELL.1 + 1);
-        let (x, y) = corner(at);
-        for (from_x, from_y) in dag.predecessors(at).map(corner) {
-            let (from_x, from_y, to_y) = (from_x + BOX.0, from_y + BOX.1 / 2, y + BOX.1 / 2);
+    let is_roomy = nodes.len() <= MOST_ROOMY_NODES;
+    let scale = if is_roomy { &ROOMY } else { &DENSE };
+    let Scale { width, height, letters, .. } = *scale;
+    let corners = corners(&dag, scale);
+    let mut placed = Vec::from_iter(&corners);
+    // From the bottom up, so that a node's edges pass behind the boxes above it.
+    placed.sort_by_key(|(_, (x, y))| (std::cmp::Reverse(*y), *x));
+    let bottom = placed.first().map_or(0, |(_, (_, y))| y + height + GAP);
+    let mut svg = format!(r#"<svg class="{}" viewBox="0 0 {WIDTH} {bottom}">"#, scale.name);
+    for (&at, &(x, y)) in placed {
+        let (name, node) = nodes.get_index(at).expect("each step of the graph is a node");
+        let middle = x + width / 2;
+        match steps.get(name) {
+            Some(step) => {
+                _ = write!(svg, r##"<a class="{}" href="#step{}">"##, class(step), step.number)
+            }
+            None => svg += "<a>",
+        }
+        _ = write!(svg, "<title>{}: {}</title>", text(name.as_str()), text(&node.type_name));
+        let is_implied = |&far: &Step| {
+            dag.predecessors(at).any(|near| dag.predecessors(near).any(|it| it == far))
+        };
+        for (from_x, from_y) in
+            dag.predecessors(at).filter(|it| !is_implied(it)).map(|it| corners[&it])
+        {
+            let (from_x, from_y) = (from_x + width / 2, from_y + height);
+            let bend = (from_y + y) / 2;
             _ = write!(
-                edges,
-                r#"<path d="M{from_x} {from_y}C{0} {from_y} {0} {to_y} {x} {to_y}"/>"#,
-                (from_x + x) / 2
+                svg,
+                r#"<path d="M{from_x} {from_y}C{from_x} {bend} {middle} {bend} {middle} {y}"/>"#
             );
         }
-        let (name, node) = nodes.get_index(at).expect("each step is a node");
-        let count = Some(deployment.keys(name).count())
-            .filter(|&count| count != 1)
-            .map(|count| format!(" ×{count}"));
-        let (short, count) =
-            (console::truncate_str(name.as_str(), 19, "…"), count.unwrap_or_default());
+        let count =
+            if node.instances == 1 { String::new() } else { format!(" ×{}", node.instances) };
+        let short = |full: &str, letters| text(&console::truncate_str(full, letters, "…"));
         _ = write!(
-            boxes,
-            r#"<g class="{}"><title>{}: {}</title><rect x="{x}" y="{y}" width="{}" height="{}" rx="4"/><text x="{}" y="{}">{}{count}</text></g>"#,
-            class(name),
-            encode_text(name.as_str()),
-            encode_text(&node.type_name),
-            BOX.0,
-            BOX.1,
-            x + BOX.0 / 2,
-            y + 19,
-            encode_text(&short)
+            svg,
+            r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="5"/><text x="{middle}" y="{}">{}{count}</text>"#,
+            y + if is_roomy { 18 } else { 14 },
+            short(name.as_str(), letters - count.chars().count()),
         );
+        if is_roomy {
+            let kind = short(node.type_name.rsplit('.').next().unwrap_or_default(), letters);
+            _ = write!(svg, r#"<text class="type" x="{middle}" y="{}">{kind}</text>"#, y + 34);
+        }
+        svg += "</a>\n";
     }
-    let (width, height) = (heights.len() * CELL.0, heights.values().max().unwrap_or(&0) * CELL.1);
-    format!(r#"<svg width="{width}" height="{height}">{edges}{boxes}</svg>"#)
+    svg + "</svg>"
 }

@@ -1,5 +1,6 @@
 //! A project in a folder of its own, and running clouni on it as a user would.
 
+pub mod browser;
 pub mod host;
 pub mod lab;
 
@@ -130,6 +131,8 @@ impl Project {
             .env("HOME", self.home())
             .env("CLOUNI_RUNTIME", RUNTIME.root())
             .env("PROJECT", self.path(""));
+        let built = Path::new(env!("CARGO_BIN_EXE_clouni")).parent().unwrap();
+        command.env("PATH", format!("{}:{}", built.display(), std::env::var("PATH").unwrap()));
         command.envs(self.environment.clone()).current_dir(self.path(""));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
