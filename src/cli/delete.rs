@@ -26,7 +26,7 @@ pub struct Arguments {
     #[command(flatten)]
     approval: Approval,
     /// Accepted, as it is what this command does
-    #[arg(long)]
+    #[arg(long, help_heading = None)]
     delete: bool,
     #[command(flatten)]
     legacy: Legacy,

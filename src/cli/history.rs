@@ -10,6 +10,7 @@ use crate::state::Run;
 use crate::view::table;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  clouni history -c demo")]
 pub struct Arguments {
     #[command(flatten)]
     named: Named,

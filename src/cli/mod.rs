@@ -25,6 +25,7 @@ mod forget;
 mod graph;
 mod history;
 mod import;
+mod init;
 mod inventory;
 mod list;
 mod logs;
@@ -35,6 +36,7 @@ mod provider_tool;
 mod reconcile;
 mod report;
 mod run;
+mod schema;
 mod setup;
 mod ssh;
 mod state;
@@ -45,16 +47,21 @@ mod vault;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use self::error::Error;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
+const FIRST_STEPS: &str = "Example:
+  clouni init hello
+  clouni deploy -t hello/template.yaml -c hello
+  clouni delete -c hello";
+
 /// Deploys TOSCA templates to OpenStack, AWS, Kubernetes and existing hosts, through Ansible.
 #[derive(Parser)]
-#[command(name = "clouni", version, after_help = error::EXIT_STATUSES)]
+#[command(name = "clouni", version, after_help = format!("{FIRST_STEPS}\n\n{}", error::EXIT_STATUSES))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -64,6 +71,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first template
+    Init(init::Arguments),
     /// Bring a cluster to match its template
     Deploy(deploy::Arguments),
     /// Remove all that a cluster made
@@ -100,6 +109,7 @@ enum Command {
     /// Draw the steps of a deployment, as DOT or Mermaid
     Graph(graph::Arguments),
     /// List the clusters in the state folder
+    #[command(after_help = "Example:\n  clouni list --json")]
     List,
     /// Take over a resource that exists already
     Import(import::Arguments),
@@ -110,6 +120,8 @@ enum Command {
     State(state::Command),
     /// Make a CSAR
     Package(package::Arguments),
+    /// Print the JSON Schema of templates, for editors
+    Schema(schema::Arguments),
     /// Install the Ansible runtime
     Setup(setup::Arguments),
     /// Check the runtime, SSH and cloud access
@@ -118,7 +130,13 @@ enum Command {
     Completions(completions::Arguments),
 }
 
+/// Every command and option.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
 pub fn main() -> ExitCode {
+    completions::answer_the_shell();
     let Cli { command, console } = Cli::parse();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.expect("the system can give a process an event loop");
@@ -128,6 +146,8 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command, console: &Console) -> Result {
     match command {
+        Command::Init(arguments) => init::run(arguments, console),
+        Command::Schema(arguments) => schema::run(arguments, console),
         Command::Deploy(arguments) => deploy::run(arguments, console).await,
         Command::Delete(arguments) => delete::run(arguments, console).await,
         Command::ProviderTool(arguments) => provider_tool::run(arguments, console).await,

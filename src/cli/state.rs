@@ -18,6 +18,7 @@ use crate::state::Transfer;
   clouni state import shop.cluster                 # on the other machine")]
 pub enum Command {
     /// Write a cluster, with its SSH key, host keys and secrets, to one encrypted file
+    #[command(after_help = "Example:\n  clouni state export -c shop -o shop.cluster")]
     Export {
         #[command(flatten)]
         named: Named,
@@ -28,6 +29,9 @@ pub enum Command {
         passphrase: Passphrase,
     },
     /// Take up a cluster from such a file
+    #[command(
+        after_help = "Example:\n  clouni state import shop.cluster --passphrase-file phrase.txt"
+    )]
     Import {
         /// The file [default: stdin]
         file: Option<PathBuf>,

@@ -15,6 +15,7 @@ pub(crate) mod primitive;
 pub(crate) mod profiles;
 mod project;
 pub(crate) mod report;
+mod schema;
 pub(crate) mod service;
 pub(crate) mod term;
 pub(crate) mod text;
@@ -28,6 +29,7 @@ use std::path::Path;
 use project::Project;
 use report::Report;
 pub use report::Strictness;
+pub use schema::json_schema;
 use service::Service;
 use types::{Property, Types};
 

@@ -99,6 +99,10 @@ impl Types {
         self.0.iter().find(|it| *it.name == *name).map(|it| &it.members)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Type> {
+        self.0.iter()
+    }
+
     pub fn add(&mut self, kind: Kind, name: Name) -> TypeId {
         let id = TypeId(self.0.len());
         self.0.push(Type {

@@ -64,6 +64,12 @@ fn loses_nothing_when_killed() {
 
 #[test]
 #[ignore = "needs the lab"]
+fn takes_the_starter() {
+    AMAZON.takes_the_starter();
+}
+
+#[test]
+#[ignore = "needs the lab"]
 fn runs_the_three_tier_example() {
     AMAZON.runs_the_three_tier_example(|| {
         sdk("

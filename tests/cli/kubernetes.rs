@@ -213,3 +213,15 @@ fn what_a_pod_cannot_honour_is_named_before_the_cluster_is_asked() {
     ran.says(&["cannot honour `disk_size`", "no operation can run", "valid `metadata.name`"]);
     project.exits(2, "plan -t template.yaml -c test").says(&["provider `hosts` cannot make"]);
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn deploys_the_starter() {
+    let (cloud, project) = (reserve(), Project::new());
+    project.run(&crate::first_steps::init(&project, "kubernetes"));
+    let address = project.run("outputs -c test address").stdout.trim().to_owned();
+    assert!(kubectl("get services").contains(&format!(" {address} ")));
+    project.run("logs -c test announcement").says(&[&format!("ready at http://{address}/")]);
+    project.delete();
+    assert_eq!(cloud.leftovers(), NOTHING);
+}

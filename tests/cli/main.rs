@@ -11,6 +11,7 @@ mod deploy;
 mod drift;
 mod executor;
 mod faults;
+mod first_steps;
 mod graph;
 mod hosts;
 mod infrastructure;

@@ -5,6 +5,12 @@ use crate::support::{NOTHING, Project, Ran};
 
 #[test]
 #[ignore = "needs the lab"]
+fn takes_the_starter() {
+    OPENSTACK.takes_the_starter();
+}
+
+#[test]
+#[ignore = "needs the lab"]
 fn runs_the_three_tier_example() {
     OPENSTACK.runs_the_three_tier_example(|| {
         sdk("

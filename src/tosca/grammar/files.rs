@@ -75,9 +75,7 @@ struct Import {
 impl Reader<'_> {
     /// Reads the normative types, the template, and each file that it imports, once.
     pub(super) fn read_files(&mut self, path: &Path) -> Option<()> {
-        let builtin = Source { path: "(normative types)".into(), text: NORMATIVE_TYPES.into() };
-        let builtin = yaml::parse(Arc::new(builtin)).expect("the normative types are valid YAML");
-        self.add_file(&builtin, Path::new("/"))?;
+        self.read_normative_types()?;
         let root = yaml::read(path).map_err(|error| self.report.push(error)).ok()?;
         self.add_file(&root, self.project.entry())?;
 
@@ -94,12 +92,18 @@ impl Reader<'_> {
             }
             self.current += 1;
         }
-        self.read_profiles()
+        let texts = self.files[ENTRY..].iter().map(|file| &*file.sections.span.source.text);
+        self.read_profiles(profiles::needed_by(texts.collect()))
     }
 
-    fn read_profiles(&mut self) -> Option<()> {
-        let texts = self.files[ENTRY..].iter().map(|file| &*file.sections.span.source.text);
-        for Profile { namespace, text } in profiles::needed_by(texts.collect()) {
+    pub(super) fn read_normative_types(&mut self) -> Option<usize> {
+        let builtin = Source { path: "(normative types)".into(), text: NORMATIVE_TYPES.into() };
+        let builtin = yaml::parse(Arc::new(builtin)).expect("the normative types are valid YAML");
+        self.add_file(&builtin, Path::new("/"))
+    }
+
+    pub(super) fn read_profiles(&mut self, profiles: Vec<&Profile>) -> Option<()> {
+        for Profile { namespace, text } in profiles {
             let source =
                 Source { path: format!("({namespace} types)").into(), text: (*text).into() };
             let root = yaml::parse(Arc::new(source)).expect("the built-in types are valid YAML");

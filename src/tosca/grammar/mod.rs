@@ -25,8 +25,9 @@ use std::sync::Arc;
 
 use files::File;
 
+use super::profiles::PROFILES;
 use super::project::Project;
-use super::report::Report;
+use super::report::{Report, Strictness};
 use super::service::Service;
 use super::types::{Entity, Key, Origin, Property, TypeId, Types};
 use crate::diagnostic::Diagnostic;
@@ -68,23 +69,38 @@ struct Reader<'r> {
 }
 
 pub fn read(path: &Path, project: &Project, report: &mut Report) -> Option<Definitions> {
-    let mut reader = Reader {
-        project,
-        report,
-        types: Types::default(),
-        files: Vec::new(),
-        profiles: Vec::new(),
-        current: BUILTIN,
-        types_are_missing: false,
-        defaults: Vec::new(),
-    };
+    let mut reader = Reader::new(project, report);
     reader.read_files(path)?;
     reader.read_types();
     let (service, substitutes) = reader.read_services();
     Some(Definitions { types: reader.types, service, substitutes, defaults: reader.defaults })
 }
 
-impl Reader<'_> {
+/// The normative types, and those of every provider.
+pub fn builtin_types() -> Types {
+    let project = Project::of(Path::new("/")).expect("there is a root folder");
+    let mut report = Report::new(Strictness::Lenient);
+    let mut reader = Reader::new(&project, &mut report);
+    reader.read_normative_types();
+    reader.read_profiles(PROFILES.iter().collect());
+    reader.read_types();
+    reader.types
+}
+
+impl<'r> Reader<'r> {
+    fn new(project: &'r Project, report: &'r mut Report) -> Self {
+        Self {
+            project,
+            report,
+            types: Types::default(),
+            files: Vec::new(),
+            profiles: Vec::new(),
+            current: BUILTIN,
+            types_are_missing: false,
+            defaults: Vec::new(),
+        }
+    }
+
     fn file(&self) -> &File {
         &self.files[self.current]
     }

@@ -1,0 +1,4 @@
+- name: Remove the greeting
+  ansible.builtin.file:
+    path: $HOME/clouni-greeting.txt
+    state: absent
