@@ -3,17 +3,23 @@
 set -eu
 
 usage() {
-    echo 'Usage: install.sh [--prefix FOLDER]    (installs FOLDER/bin/clouni; default ~/.local)'
+    echo 'Usage: install.sh [--prefix FOLDER] [--debug]'
+    echo '  --prefix FOLDER  install FOLDER/bin/clouni, not ~/.local/bin/clouni'
+    echo '  --debug          build sooner, and run slower'
 }
 
 prefix=$HOME/.local
-case $#:${1:-} in
-0:) ;;
-1:--prefix=?*) prefix=${1#--prefix=} ;;
-2:--prefix) prefix=$2 ;;
-1:-h | 1:--help) usage && exit ;;
-*) usage >&2 && exit 2 ;;
-esac
+profile=release
+while [ $# -gt 0 ]; do
+    case $1:${2:-} in
+    --prefix=?*:*) prefix=${1#--prefix=} ;;
+    --prefix:?*) prefix=$2 && shift ;;
+    --debug:*) profile=dev ;;
+    -h:* | --help:*) usage && exit ;;
+    *) usage >&2 && exit 2 ;;
+    esac
+    shift
+done
 
 # have PROGRAM REMEDY
 have() {
@@ -30,7 +36,13 @@ have ssh "to reach other machines, install OpenSSH, as with 'apt install openssh
 $ready || exit 1
 
 # Before the build, so that a folder which cannot be written is found at once.
-mkdir -p "$prefix/bin"
-cargo install --locked --no-track --force --path "$(dirname "$0")" --root "$prefix"
-"$prefix/bin/clouni" setup >/dev/null
-echo "Installed $prefix/bin/clouni and its Ansible runtime."
+completions=$prefix/share/bash-completion/completions
+mkdir -p "$prefix/bin" "$completions"
+# Cargo tells the user if the folder is not on PATH.
+cargo install --locked --no-track --force --profile "$profile" --path "$(dirname "$0")" --root "$prefix"
+clouni=$prefix/bin/clouni
+"$clouni" completions bash >"$completions/clouni"
+"$clouni" completions --man "$prefix/share/man/man1"
+"$clouni" setup >/dev/null
+echo "Installed $clouni, its manual pages, its completions for bash and its Ansible runtime."
+echo 'To begin: clouni init hello'

@@ -139,6 +139,10 @@ impl Launch {
             let mut command = std::process::Command::new(&words[0]);
             // Away from the caller's folder, whose `ansible.cfg` is none of the cluster's business.
             command.args(&words[1..]).envs(environment).current_dir(self.assets.root());
+            // Otherwise macOS aborts a forked Python that has used one of the system's frameworks.
+            if cfg!(target_os = "macos") {
+                command.env("OBJC_DISABLE_INITIALIZE_FORK_SAFETY", "YES");
+            }
             return command;
         };
         let settings = environment.map(|(name, value)| format!("{name}={value}"));

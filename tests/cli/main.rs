@@ -15,6 +15,7 @@ mod first_steps;
 mod graph;
 mod hosts;
 mod infrastructure;
+mod installing;
 mod inventory;
 mod kubernetes;
 mod laws;

@@ -112,18 +112,20 @@ fn a_run_under_cron_needs_no_environment_and_survives_closed_streams() {
 }
 
 #[test]
-fn the_shipped_crontab_line_redeploys_in_silence() {
+fn the_shipped_crontab_line_and_systemd_unit_redeploy_in_silence() {
     let project = Project::new();
     project.nodes("app: {type: Noted, metadata: {rerun: always}}");
     project.run("deploy -t template.yaml -c demo");
     project.journal();
-    let crontab =
-        std::fs::read_to_string(crate::support::repository("examples/nightly/crontab")).unwrap();
-    let command = crontab.lines().last().unwrap().splitn(6, ' ').last().unwrap();
-    let ran = project.shell(&format!(
-        "mkdir ~/.local/bin; ln -s '{}' ~/.local/bin; cd; {command}",
-        env!("CARGO_BIN_EXE_clouni")
-    ));
-    assert_eq!([ran.stdout, ran.stderr], ["", ""]);
-    assert_eq!(project.journal(), ["app configure", "app stop", "app start"]);
+    project.shell("mkdir ~/.local/bin; ln -s \"$(command -v clouni)\" ~/.local/bin");
+    let [crontab, unit] = ["crontab", "clouni-deploy@.service"].map(|name| {
+        std::fs::read_to_string(crate::support::repository("examples/nightly").join(name)).unwrap()
+    });
+    let of_cron = crontab.lines().last().unwrap().splitn(6, ' ').last().unwrap();
+    let of_unit = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
+    for command in [of_cron, &of_unit.replace("%h", "$HOME").replace("%i", "demo")] {
+        let ran = project.shell(&format!("cd; {command}"));
+        assert_eq!([ran.stdout, ran.stderr], ["", ""]);
+        assert_eq!(project.journal(), ["app configure", "app stop", "app start"]);
+    }
 }
