@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="benches/run",
         description="Measures clouni beside its peers. Exits 1 if a tool fails to do its work.",
-        epilog="cases:\n" + "\n".join(f"  {n:13}{case.description}" for n, case in CASES.items()),
+        epilog="cases:\n" + "\n".join(f"  {n:15}{case.description}" for n, case in CASES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")

@@ -40,10 +40,13 @@ class Command:
             raise WorkError(f"`{line}` exited with {ended.returncode}:\n{said}")
         return ended.stdout
 
-    def seconds(self) -> float:
+    def timed_output(self) -> tuple[str, float]:
         start = time.perf_counter()
-        self.output()
-        return time.perf_counter() - start
+        said = self.output()
+        return said, time.perf_counter() - start
+
+    def seconds(self) -> float:
+        return self.timed_output()[1]
 
     def peak_megabytes(self) -> float:
         """The PSS of the whole process tree. Sampling slows it, so never time the same run."""

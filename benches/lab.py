@@ -10,6 +10,9 @@ from .command import Command
 from .model import UnavailableError
 from .paths import LAB
 
+THIS_MACHINE = "198.18.0.1/32"
+FIRST_HOST = "198.18.1.1"
+
 
 def run(*arguments: str) -> str:
     return Command([LAB, *arguments]).output()

@@ -50,6 +50,14 @@ def xopera() -> Path:
     return _installed("xopera", recipe)
 
 
+def tosca_parser() -> Path:
+    def recipe(folder: Path) -> list[list[str | Path]]:
+        install: list[str | Path] = [folder / "bin/python", "-m", "pip", "install", "tosca-parser"]
+        return [[sys.executable, "-m", "venv", folder], install]
+
+    return _installed("tosca-parser", recipe)
+
+
 def opentofu() -> Path:
     create = ["micromamba", "create", "--yes", "--channel", "conda-forge", "--prefix"]
     packages = ["opentofu=1.11", "terraform-provider-openstack=1.31"]

@@ -13,6 +13,7 @@ SPEEDUPS = {
     ("openstack10", "deploy, s", "opentofu"): 1.5,
     ("openstack10", "unchanged redeploy, s", "opentofu"): 1,
     ("validate", "validate, s", "xopera"): 50,
+    ("validate", "validate, s", "tosca_parser"): 50,
 }
 
 # By case and figure: clouni's own value, at most.

@@ -33,5 +33,10 @@ def xopera(folder: Path, *arguments: str | Path) -> Command:
     return Command([peers.xopera() / "bin/opera", *arguments], folder, path)
 
 
+def tosca_parser(folder: Path, _validate: str, template: str) -> Command:
+    """It has no other command."""
+    return Command([peers.tosca_parser() / "bin/tosca-parser", "--template-file", template], folder)
+
+
 def opentofu(folder: Path, *arguments: str | Path) -> Command:
     return Command([peers.opentofu() / "bin/tofu", *arguments], folder)

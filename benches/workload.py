@@ -1,4 +1,4 @@
-"""One operation of five small tasks, done many times: written for each tool, and checked."""
+"""One operation, done many times: written for each tool, and checked."""
 
 import shutil
 from collections.abc import Iterable, Sequence
@@ -14,6 +14,7 @@ from .model import WorkError
 from .paths import FILES
 
 TASKS = FILES / "tasks.yaml"
+VARIED_TASKS = FILES / "varied.yaml"
 
 
 @dataclass(frozen=True)
@@ -24,22 +25,24 @@ class Workload:
     count: int
     addresses: Sequence[str] = ("localhost",)
     chained: bool = False
+    tasks: Path = TASKS
 
     @property
     def folders(self) -> list[Path]:
         return [self.root / str(number) for number in range(self.count)]
 
     def template_for_clouni(self, folder: Path) -> Path:
-        shutil.copy(TASKS, folder)
-        return _write(folder / "template.yaml", self._template(TASKS.name))
+        shutil.copy(self.tasks, folder)
+        return _write(folder / "template.yaml", self._template(self.tasks.name))
 
     def template_for_xopera(self, folder: Path) -> Path:
         """xOpera takes playbooks only."""
-        playbook = _write(folder / "operation.yaml", _play(yaml.safe_load(TASKS.read_text())))
+        playbook = _write(folder / "operation.yaml", _play(yaml.safe_load(self.tasks.read_text())))
         return _write(folder / "template.yaml", self._template(playbook.name))
 
     def playbook(self, folder: Path) -> Path:
-        tasks = [{"import_tasks": str(TASKS), "vars": {"folder": str(f)}} for f in self.folders]
+        source = str(self.tasks)
+        tasks = [{"import_tasks": source, "vars": {"folder": str(each)}} for each in self.folders]
         return _write(folder / "playbook.yaml", _play(tasks))
 
     def check_here(self) -> None:

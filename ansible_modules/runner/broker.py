@@ -28,7 +28,7 @@ from .payload_cache import PayloadCache, read_payload
 BOOTSTRAP = "import sys;i=sys.stdin.buffer;exec(i.read(int(i.readline())))"
 LOCAL_ROUTE = "local"
 _AGENT_MODULES = (
-    *("processes", "wire", "streams", "surroundings"),
+    *("processes", "wire", "streams", "surroundings", "chores", "snapshot"),
     *("library", "amazon", "kubernetes", "openstack", "call", "root"),
 )
 # A host without Python may get one from the very next task.

@@ -11,7 +11,7 @@ import socket
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from .agent import processes, wire
 from .outcome import Request, finished
@@ -21,21 +21,19 @@ from .supervisor import Launch, supervise
 Notice = Callable[[Request], None]
 
 
-class _Supervisor(NamedTuple):
+@dataclass(eq=False)
+class _Supervisor:
     pid: int
     link: socket.socket
-
-    def wait(self) -> int:
-        self.link.close()
-        return processes.exit_status(os.waitpid(self.pid, 0)[1])
-
-
-@dataclass
-class _Step:
-    id: int
-    supervisor: _Supervisor
+    step: int | None = None
+    is_leaving: bool = False
     received: bytearray = field(default_factory=bytearray)
-    has_finished: bool = False
+
+    def dismiss(self) -> None:
+        """It sees the same end of input as when the runner dies, and cancels its step."""
+        self.is_leaving = True
+        with contextlib.suppress(OSError):
+            self.link.shutdown(socket.SHUT_WR)
 
 
 class Server:
@@ -49,9 +47,7 @@ class Server:
         self._notice = notice
         self._held = held
         self._unread = bytearray()
-        self._steps: dict[int, _Step] = {}
-        # Forked while the step before runs, so that a chain of steps never waits for a fork.
-        self._spare: _Supervisor | None = None
+        self._supervisors: list[_Supervisor] = []
         self._selector = selectors.PollSelector()
         self._selector.register(requests, selectors.EVENT_READ)
 
@@ -66,8 +62,6 @@ class Server:
                     self._relay(key.data)
                 else:
                     self._read_requests()
-        if self._spare:
-            self._spare.wait()
 
     def _write(self, lines: bytes | bytearray) -> None:
         # If clouni is gone, the end of its requests follows.
@@ -78,8 +72,8 @@ class Server:
         data = os.read(self._requests, 1 << 16)
         if not data:
             self._selector.unregister(self._requests)
-            for step in self._steps.values():
-                _cancel(step)
+            for supervisor in self._supervisors:
+                supervisor.dismiss()
         self._unread += data
         *lines, self._unread = self._unread.split(b"\n")
         for line in filter(bytearray.strip, lines):
@@ -88,63 +82,70 @@ class Server:
             except (ValueError, KeyError, TypeError) as error:
                 # The line itself may hold secrets.
                 print(f"ignored a malformed request: {error!r:.80}", file=sys.stderr, flush=True)
-        if self._steps and data and not self._spare:
+        # A spare is forked while the step before runs, so that a chain never waits for a fork.
+        if data and self._supervisors and not self._idle():
             with contextlib.suppress(OSError):
-                self._spare = self._fork_supervisor()
+                self._fork_supervisor()
 
     def _handle(self, message: dict[str, Any]) -> None:
         if message["type"] == "run":
             self._start(Request.parse(message))
         elif message["type"] != "cancel":
             raise ValueError(f"unknown type {message['type']}")
-        elif step := self._steps.get(message["id"]):
-            _cancel(step)
+        else:
+            for supervisor in self._supervisors:
+                if supervisor.step == message["id"]:
+                    supervisor.dismiss()
 
     def _start(self, request: Request) -> None:
         try:
-            supervisor = self._take_spare() or self._fork_supervisor()
+            supervisor = self._idle() or self._fork_supervisor()
         except OSError as error:
             self.emit(finished(request.id, 1, f"cannot start the step: {error}"))
             return
         with contextlib.suppress(OSError):  # Its death is reported when its link ends.
             wire.send(supervisor.link, vars(request))
-        self._steps[request.id] = step = _Step(request.id, supervisor)
-        self._selector.register(supervisor.link, selectors.EVENT_READ, step)
+        supervisor.step = request.id
         if self._notice:
             self._notice(request)
 
-    def _take_spare(self) -> _Supervisor | None:
-        spare, self._spare = self._spare, None
-        if spare and os.waitpid(spare.pid, os.WNOHANG)[0]:
-            spare.link.close()
-            return None
-        return spare
+    def _idle(self) -> _Supervisor | None:
+        """The one that has waited longest, as the latest may still be tidying up."""
+        free = (each for each in self._supervisors if each.step is None and not each.is_leaving)
+        return next(free, None)
 
     def _fork_supervisor(self) -> _Supervisor:
         ours, theirs = socket.socketpair()
-        links = [ours, *(step.supervisor.link for step in self._steps.values())]
+        links = [ours, *(supervisor.link for supervisor in self._supervisors)]
         with theirs:
             pid = processes.fork(
                 lambda: supervise(theirs, self._launch, self._held),
                 close=[self._requests, self._events, *(link.fileno() for link in links)],
             )
-        return _Supervisor(pid, ours)
+        supervisor = _Supervisor(pid, ours)
+        self._supervisors.append(supervisor)
+        self._selector.register(ours, selectors.EVENT_READ, supervisor)
+        return supervisor
 
-    def _relay(self, step: _Step) -> None:
-        data = _receive(step.supervisor.link)
-        step.received += data
-        if b"\n" in data:
-            lines, newline, step.received = step.received.rpartition(b"\n")
-            step.has_finished = lines.startswith(b'{"type": "finished"', lines.rfind(b"\n") + 1)
-            self._write(lines + newline)
+    def _relay(self, supervisor: _Supervisor) -> None:
+        data = _receive(supervisor.link)
+        supervisor.received += data
+        while message := wire.take(supervisor.received):
+            about, event = message
+            self._write(event)
+            if about.get("is_last"):
+                supervisor.step = None
+                supervisor.is_leaving |= not about["stays"]
+                self._supervisors.remove(supervisor)
+                self._supervisors.append(supervisor)
         if data:
             return
-        self._selector.unregister(step.supervisor.link)
-        if self._steps.get(step.id) is step:
-            del self._steps[step.id]
-        status = step.supervisor.wait()
-        if not step.has_finished:
-            self.emit(finished(step.id, status or 1, "the step's supervisor died"))
+        self._supervisors.remove(supervisor)
+        self._selector.unregister(supervisor.link)
+        supervisor.link.close()
+        status = processes.exit_status(os.waitpid(supervisor.pid, 0)[1])
+        if supervisor.step is not None:
+            self.emit(finished(supervisor.step, status or 1, "the step's supervisor died"))
 
 
 def _receive(link: socket.socket) -> bytes:
@@ -152,9 +153,3 @@ def _receive(link: socket.socket) -> bytes:
         return link.recv(1 << 18)
     except ConnectionError:  # The supervisor died with its request unread.
         return b""
-
-
-def _cancel(step: _Step) -> None:
-    """The supervisor sees the same end of input as when the runner dies."""
-    with contextlib.suppress(OSError):
-        step.supervisor.link.shutdown(socket.SHUT_WR)

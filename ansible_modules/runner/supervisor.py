@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The process that owns one step: its log, its report, and all of its descendants."""
+"""The process that owns one step at a time: its log, its report, and all of its descendants."""
 
 from __future__ import annotations
 
@@ -20,8 +20,9 @@ from .agent import processes, wire
 from .log import Log
 from .outcome import Outcome, Request, finished
 
-# Runs ansible-playbook with these arguments in this process, and returns its exit status.
-Launch = Callable[[list[str]], int]
+# Runs ansible-playbook with these arguments in this process, and returns its exit status,
+# or None if the process can take another step.
+Launch = Callable[[list[str]], int | None]
 
 _AGENT_PATIENCE = 2.5
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -34,36 +35,60 @@ def launch_stock(args: list[str]) -> int:
 
 
 def supervise(runner: socket.socket, launch: Launch, held: list[int]) -> int:
-    """Forks the playbook's process, and only then waits for the request."""
+    """Forks the playbook's process, and only then waits for a request."""
     # Out of the runner's process group, so that it can clean up when that group is killed.
     os.setsid()
     processes.adopt_orphans()
     playbook = _fork_playbook(launch, close=[runner.fileno(), *held])
-    try:
-        request = Request(**wire.receive(runner)[0])
-    except ConnectionError:
-        playbook.channel.close()
-    else:
+    signals = processes.signal_pipe(signal.SIGCHLD, *_STOP_SIGNALS)
+    stays = True
+    while stays and (request := _next_request(runner, signals)):
         try:
-            event = _Supervisor(request, runner, playbook).run()
+            event, stays = _Supervisor(request, runner, playbook, signals).run()
         except OSError as error:
             processes.kill_descendants()
-            event = finished(request.id, 1, f"cannot run the step: {error}")
-        _send(runner, event)
+            event, stays = finished(request.id, 1, f"cannot run the step: {error}"), False
+        _send(runner, event, is_last=True, stays=stays)
+    playbook.channel.close()
     with contextlib.suppress(ChildProcessError):
         os.waitpid(playbook.pid, 0)
+    _remove(playbook.temp_folders)
     return 0
 
 
-def _send(runner: socket.socket, event: dict[str, Any]) -> None:
+def _next_request(runner: socket.socket, signals: int) -> Request | None:
+    """None once the runner has no more, or the playbook's process has died while it waited."""
+    poll = select.poll()
+    for source in (runner, signals):
+        poll.register(source, select.POLLIN)
+    while signals in dict(poll.poll()):
+        if _is_told_to_stop(signals) or not processes.has_children():
+            return None
+    try:
+        return Request(**wire.receive(runner)[0])
+    except ConnectionError:
+        return None
+
+
+def _is_told_to_stop(signals: int) -> bool:
+    return bool(set(os.read(signals, 4096)) & set(_STOP_SIGNALS))
+
+
+def _send(runner: socket.socket, event: dict[str, Any], **about: bool) -> None:
     with contextlib.suppress(OSError):
-        runner.sendall(json.dumps(event).encode() + b"\n")
+        wire.send(runner, about, json.dumps(event).encode() + b"\n")
+
+
+def _remove(folders: set[str]) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class _Playbook(NamedTuple):
     pid: int
     console: int
     channel: socket.socket
+    temp_folders: set[str]  # Those that last as long as the process.
 
 
 def _fork_playbook(launch: Launch, close: list[int]) -> _Playbook:
@@ -74,27 +99,33 @@ def _fork_playbook(launch: Launch, close: list[int]) -> _Playbook:
         for descriptor in (1, 2):
             os.dup2(output, descriptor)
         os.close(output)
-        try:
-            order, _ = wire.receive(theirs)
-        except ConnectionError:
-            return 1
-        os.chdir(order["dir"])
-        os.environ["CLOUNI_STEP_FD"] = str(theirs.detach())
-        return launch(order["args"])
+        status = None
+        while status is None:
+            try:
+                order, _ = wire.receive(theirs)
+            except ConnectionError:
+                return 1
+            os.chdir(order["dir"])
+            os.environ["CLOUNI_STEP_FD"] = str(os.dup(theirs.fileno()))
+            status = launch(order["args"])
+        return status
 
     with theirs:
-        pid = processes.fork(start, close=[console, ours.fileno(), *close])
+        pid = processes.fork_apart(start, close=[console, ours.fileno(), *close])
     os.close(output)
     os.set_blocking(console, False)
     ours.setblocking(False)
-    return _Playbook(pid, console, ours)
+    return _Playbook(pid, console, ours, set())
 
 
 class _Supervisor:
-    def __init__(self, request: Request, runner: socket.socket, playbook: _Playbook) -> None:
+    def __init__(
+        self, request: Request, runner: socket.socket, playbook: _Playbook, signals: int
+    ) -> None:
         self._request = request
         self._runner = runner
-        self._playbook, self._console, self._channel = playbook
+        self._playbook, self._console, self._channel, self._lasting_folders = playbook
+        self._signals = signals
         self._outcome = Outcome(request)
         self._log = Log(request.log, request.mask)
         os.chdir(request.dir)
@@ -103,8 +134,10 @@ class _Supervisor:
         self._unread = bytearray()
         self._calls: list[socket.socket] = []
         self._has_succeeded = False
+        self._playbook_stays = False
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> tuple[dict[str, Any], bool]:
+        """Returns the last event, and whether these processes can take another step."""
         wait_status = self._watch()
         status, stopped_by = 128 + signal.SIGKILL, "the step was cancelled"
         if wait_status is not None:
@@ -117,23 +150,23 @@ class _Supervisor:
         while self._read_console() or self._read_channel():
             pass
         self._end_calls(release=ended_itself)
-        for folder in self._outcome.temp_folders:
-            shutil.rmtree(folder, ignore_errors=True)
-        return self._outcome.event(status, None if ended_itself else stopped_by, self._log.close())
+        _remove(self._outcome.temp_folders)
+        event = self._outcome.event(status, None if ended_itself else stopped_by, self._log.close())
+        # What the step left running must be out of the reach of a later step's cancellation.
+        return event, ended_itself and self._playbook_stays and not processes.has_orphans()
 
     def _watch(self) -> int | None:
         """Returns the playbook's wait status, or None if the step is cancelled."""
-        signals = processes.signal_pipe(signal.SIGCHLD, *_STOP_SIGNALS)
         selector = selectors.PollSelector()
-        for source in (signals, self._console, self._runner):
+        for source in (self._signals, self._console, self._runner):
             selector.register(source, selectors.EVENT_READ)
         selector.register(self._channel, selectors.EVENT_READ | selectors.EVENT_WRITE)
         while (status := processes.reap().get(self._playbook)) is None:
             for key, events in selector.select():
                 if key.fileobj is self._runner:
                     return None
-                if key.fd == signals:
-                    if set(os.read(signals, 4096)) & set(_STOP_SIGNALS):
+                if key.fd == self._signals:
+                    if _is_told_to_stop(self._signals):
                         return None
                 elif key.fd == self._console:
                     if not self._read_console():
@@ -178,7 +211,9 @@ class _Supervisor:
                 if message["type"] == "task":
                     _send(self._runner, {**message, "id": self._request.id})
                 elif message["type"] == "succeeded":
-                    self._has_succeeded = True
+                    self._has_succeeded, self._playbook_stays = True, message["stays"]
+                elif message["type"] == "lasting_temp":
+                    self._lasting_folders.add(message["path"])
                 else:
                     self._outcome.add(message)
         return bool(data)

@@ -1,10 +1,11 @@
 """The cases, by the names that the command line and the targets use."""
 
-from . import local, openstack, plan, redeploy, scale, ssh, validate
+from . import commands, local, openstack, plan, redeploy, scale, ssh, validate
 
 CASES = {
     "local": local.INDEPENDENT,
     "chain": local.CHAIN,
+    "varied": local.VARIED,
     "redeploy": redeploy.CASE,
     "ssh": ssh.CASE,
     "openstack": openstack.case(servers=3),
@@ -12,4 +13,10 @@ CASES = {
     "validate": validate.CASE,
     "plan": plan.CASE,
     "scale": scale.CASE,
+    "on-24": commands.local(24),
+    "on-1000": commands.local(1_000),
+    "on-executor": commands.EXECUTOR,
+    "on-openstack": commands.cloud("openstack", "openstack"),
+    "on-amazon": commands.cloud("amazon", "aws"),
+    "on-kubernetes": commands.cloud("kubernetes", "kubernetes", "kubernetes-shop"),
 }

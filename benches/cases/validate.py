@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from .. import tools
 from ..command import Command
@@ -10,6 +11,8 @@ from ..model import Case, Figures, WorkError
 from ..workload import Workload
 
 NODES = 10
+REPEATS = 9
+TOOLS = (tools.clouni, tools.xopera, tools.tosca_parser)
 
 
 def _validate(folder: Path, tool: Callable[[Path, str, str], Command]) -> Figures:
@@ -20,11 +23,12 @@ def _validate(folder: Path, tool: Callable[[Path, str, str], Command]) -> Figure
     try:
         tool(folder, "validate", broken.name).output()
     except WorkError:
-        return {"validate, s": tool(folder, "validate", template.name).seconds()}
+        valid = tool(folder, "validate", template.name)
+        return {"validate, s": median(valid.seconds() for _ in range(REPEATS))}
     raise WorkError("a template with an unknown type passed as valid")
 
 
 CASE = Case(
     f"validation of a template of {NODES} software nodes",
-    {tool.__name__: partial(_validate, tool=tool) for tool in (tools.clouni, tools.xopera)},
+    {tool.__name__: partial(_validate, tool=tool) for tool in TOOLS},
 )

@@ -102,6 +102,20 @@ def test_a_finished_steps_services_live_on(mode: str, tmp_path: Path, marker: st
             assert sorted(os.listdir(f"/proc/{pid}/fd")) == ["0", "1", "2"]
 
 
+def test_cancel_spares_the_services_of_earlier_steps(tmp_path: Path, marker: str) -> None:
+    """They would be within its reach if their step's processes were used again."""
+    service = f"nohup sleep {marker}0 >/dev/null 2>&1 &"
+    starts = [{"shell": service}, {"debug": {"msg": f"{{{{ lookup('pipe', '{service}') }}}}"}}]
+    with Runner("warm") as runner:
+        for index, task in enumerate(starts):
+            runner.facts(Step(tmp_path / str(index), play(json.dumps([task]))))
+        for name in "abc":
+            number = start_sleeping(runner, tmp_path / name, marker)
+            runner.send({"type": "cancel", "id": number})
+            runner.finish(number)
+    assert len(sleepers(marker)) == len(sleepers(marker + "0")) == 2
+
+
 def test_a_killed_playbook_takes_its_processes_along(
     warm: Runner, tmp_path: Path, marker: str
 ) -> None:

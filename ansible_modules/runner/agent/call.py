@@ -9,7 +9,7 @@ import select
 import signal
 import socket
 
-from . import processes, wire
+from . import chores, processes, wire
 from .library import Library
 
 _DECLINED = {"type": "declined"}
@@ -20,35 +20,69 @@ class _Ended(Exception):
 
 
 class _Child:
-    """A fork that waits to become a module or a command."""
+    """A fork that runs the modules that leave no trace, until it becomes another or a command."""
 
     def __init__(self, library: Library, close: list[int]) -> None:
         (stdin, self.stdin), (self.stdout, stdout), (self.stderr, stderr) = (
             os.pipe() for _ in range(3)
         )
         self.orders, theirs = socket.socketpair()
-        self.is_used = False
+        self.has_ended = False
         ours = [self.orders.fileno(), self.stdin, self.stdout, self.stderr]
         with theirs:
-            self.pid = processes.fork(
+            self.pid = processes.fork_apart(
                 lambda: _obey(theirs, (stdin, stdout, stderr), library), close=[*close, *ours]
             )
         for descriptor in (stdin, stdout, stderr):
             os.close(descriptor)
 
 
+def _stays(request: wire.Header) -> bool:
+    return processes.CAN_FORK_APART and bool(request.get("leaves_no_trace"))
+
+
 def _obey(orders: socket.socket, streams: tuple[int, int, int], library: Library) -> int:
     os.setsid()
     os.close(signal.set_wakeup_fd(-1))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    for target, descriptor in enumerate(streams):
-        os.dup2(descriptor, target)
-        os.close(descriptor)
+    for target in (1, 2):
+        _move(streams[target], target)
     try:
-        with orders:
-            request, invocation = wire.receive(orders)
+        request, body = wire.receive(orders)
+        while _stays(request):
+            status, is_back = _run_and_return(request, body, library)
+            if status or not is_back or processes.has_children():
+                return status
+            orders.sendall(b".")
+            library.forget_run()
+            request, body = wire.receive(orders)
     except ConnectionError:
         return 0
+    orders.close()
+    _move(streams[0], 0)
+    return _carry_out(request, body, library)
+
+
+def _move(descriptor: int, target: int) -> None:
+    os.dup2(descriptor, target)
+    os.close(descriptor)
+
+
+def _run_and_return(request: wire.Header, body: bytes, library: Library) -> tuple[int, bool]:
+    """A `become` user may have been started in a folder that it cannot enter again."""
+    try:
+        start = os.getcwd()
+    except OSError:
+        start = ""
+    status = _carry_out(request, body, library)
+    try:
+        os.chdir(start)
+    except OSError:
+        return status, False
+    return status, True
+
+
+def _carry_out(request: wire.Header, invocation: bytes, library: Library) -> int:
     if request["cwd"]:
         os.chdir(request["cwd"])
         os.environ["PWD"] = os.getcwd()
@@ -78,7 +112,7 @@ def keep(root: socket.socket, library: Library) -> int:
                 if not _serve(step, child, signals, library):
                     return 0
                 root.sendall(b".")
-            if child.is_used:
+            if child.has_ended:
                 child = _Child(library, close=[root.fileno(), signals])
     child.orders.close()
     with contextlib.suppress(ChildProcessError):
@@ -93,8 +127,9 @@ def _serve(step: socket.socket, child: _Child, signals: int, library: Library) -
         answer = _answer_alone(request, body, library)
         with contextlib.suppress(_Ended):
             wire.send(step, *(answer or _run(step, child, signals, request, body)))
-            if answer or not processes.has_children():
+            if answer or not processes.has_orphans():
                 return True
+        child.orders.close()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies from here on.
         # Staying is what keeps a background process within reach of a cancellation.
         if wire.receive(step)[0]["type"] == "release":
@@ -112,7 +147,9 @@ def _answer_alone(request: wire.Header, body: bytes, library: Library) -> wire.M
                 file.write(body)
         except OSError:
             return _DECLINED, b""
-        return {"type": "result", "status": 0, "stdout_size": 0}, b""
+        return _success(b"")
+    if request.get("is_chore") and (output := chores.do(request["command"])) is not None:
+        return _success(output)
     if request["type"] == "release":
         return _DECLINED, b""
     if request["cwd"] and not os.path.isdir(os.path.join(request["cwd"], ".")):
@@ -122,28 +159,37 @@ def _answer_alone(request: wire.Header, body: bytes, library: Library) -> wire.M
     return None
 
 
+def _success(output: bytes) -> wire.Message:
+    return {"type": "result", "status": 0, "stdout_size": len(output)}, output
+
+
 def _run(
     step: socket.socket, child: _Child, signals: int, request: wire.Header, body: bytes
 ) -> wire.Message:
     invocation, given = (body, b"") if request["type"] == "module" else (b"", body)
-    child.is_used = True
-    with child.orders:
-        wire.send(child.orders, request, invocation)
+    wire.send(child.orders, request, invocation)
     output = {child.stdout: bytearray(), child.stderr: bytearray()}
-    status = processes.exit_status(_communicate(step, child, signals, given, output))
+    status = _communicate(step, child, signals, None if _stays(request) else given, output)
     result = {"type": "result", "status": status, "stdout_size": len(output[child.stdout])}
     return result, b"".join(output.values())
 
 
 def _communicate(
-    step: socket.socket, child: _Child, signals: int, given: bytes, output: dict[int, bytearray]
+    step: socket.socket,
+    child: _Child,
+    signals: int,
+    given: bytes | None,
+    output: dict[int, bytearray],
 ) -> int:
-    """Returns the child's wait status, once it has ended and its output is closed."""
+    """Returns the exit status, once the child is done and all of its output is read."""
     feed = child.stdin
-    unsent = memoryview(given)
+    unsent = memoryview(given or b"")
     os.set_blocking(feed, False)
     poll = select.poll()
-    poll.register(feed, select.POLLOUT)
+    if given is None:
+        poll.register(child.orders, select.POLLIN)
+    else:
+        poll.register(feed, select.POLLOUT)
     for descriptor in (step.fileno(), signals, *output):
         poll.register(descriptor, select.POLLIN)
     still_open = {feed, *output}
@@ -154,10 +200,18 @@ def _communicate(
         if status is not None and still_open <= {feed}:
             for descriptor in still_open:
                 os.close(descriptor)
-            return status
+            child.orders.close()
+            child.has_ended = True
+            return processes.exit_status(status)
         for descriptor, _ in poll.poll():
             if descriptor == step.fileno():
                 raise _Ended
+            if descriptor == child.orders.fileno():
+                if child.orders.recv(1):
+                    _drain(output)
+                    return 0
+                poll.unregister(descriptor)
+                continue
             if descriptor == feed:
                 try:
                     unsent = unsent[os.write(feed, unsent) :]
@@ -173,3 +227,12 @@ def _communicate(
                 poll.unregister(descriptor)
                 still_open.discard(descriptor)
                 os.close(descriptor)
+
+
+def _drain(output: dict[int, bytearray]) -> None:
+    """A child that stays keeps its pipes open, but has written all that it had to say."""
+    for descriptor, text in output.items():
+        os.set_blocking(descriptor, False)
+        with contextlib.suppress(BlockingIOError):
+            while data := os.read(descriptor, 1 << 16):
+                text += data

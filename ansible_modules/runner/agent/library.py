@@ -22,6 +22,7 @@ import zipfile
 from typing import Any, Callable
 
 from . import processes
+from .snapshot import Snapshot
 
 # The name by which a call's text refers to the payload's archive.
 ARCHIVE_VARIABLE = "_clouni_archive"
@@ -106,6 +107,7 @@ class Library:
         self._code: dict[str, types.CodeType] = {}
         self._payloads: dict[str, _Payload] = {}
         self._imported: dict[str, str] = {}
+        self._unused: Snapshot | None = None
 
     def add_code(self, marshalled: bytes) -> None:
         """Takes bytecode from a controller that has the same Python."""
@@ -118,6 +120,8 @@ class Library:
             payload = _Payload(wrapper, encoded, self._code)
             if not self._imported:
                 self._import_shared(payload)
+                sys.path_importer_cache.clear()
+                self._unused = Snapshot()
             if any(
                 code_key(entry) != self._imported.get(module, code_key(entry))
                 for module, entry in payload.entries.items()
@@ -134,7 +138,7 @@ class Library:
         return name in self._payloads
 
     def run(self, name: str, invocation: bytes) -> int:
-        """Becomes the module's process. Returns the status that its interpreter would."""
+        """Returns the status that the module's own interpreter would."""
         payload = self._payloads[name]
         _refresh_process()
         finder: Any = payload
@@ -154,6 +158,10 @@ class Library:
             status = 1
         _finalise_process()
         return status
+
+    def forget_run(self) -> None:
+        assert self._unused, "a module has run, so the shared code was imported"
+        self._unused.restore()
 
     def _import_shared(self, payload: _Payload) -> None:
         finder: Any = payload
@@ -184,7 +192,8 @@ def _requested_status(code: object) -> int:
 
 def _finalise_process() -> None:
     """The parts of an interpreter's exit that can be seen from outside."""
-    vars(threading)["_shutdown"]()
+    if threading.active_count() > 1:
+        vars(threading)["_shutdown"]()
     atexit._run_exitfuncs()
     gc.collect()  # Flushes files that the module never closed.
     for stream in (sys.stdout, sys.stderr):

@@ -6,9 +6,11 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
+import queue
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from collections import abc
@@ -22,6 +24,10 @@ except (ImportError, OSError):
     _prctl = None
 
 _PR_SET_CHILD_SUBREAPER = 36
+_WNOTHREAD = 0x20000000
+_STACK_SIZE = 16 << 20
+# Since version 4, Linux hands orphans to the main thread, which can wait for its children alone.
+CAN_FORK_APART = bool(_prctl) and int(os.uname().release.partition(".")[0]) >= 4
 _KILL_PATIENCE = 2.0
 _COLLECTION_TYPES = (
     *(abc.Iterable, abc.Iterator, abc.Collection, abc.Mapping, abc.MutableMapping, abc.KeysView),
@@ -44,6 +50,31 @@ def fork(body: Callable[[], int], close: Iterable[int] = ()) -> int:
         sys.stderr.flush()
     finally:
         os._exit(status)
+
+
+def fork_apart(body: Callable[[], int], close: Iterable[int]) -> int:
+    """Forks from another thread, so that `has_orphans` does not count the child."""
+    if not CAN_FORK_APART:
+        return fork(body, close)
+    outcome: queue.SimpleQueue[int | OSError] = queue.SimpleQueue()
+
+    def stand_by() -> None:
+        threading.stack_size(0)
+        try:
+            pid = fork(body, close)
+        except OSError as error:
+            outcome.put(error)
+            return
+        outcome.put(pid)
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+
+    threading.stack_size(_STACK_SIZE)  # It becomes the child's main stack.
+    threading.Thread(target=stand_by).start()
+    result = outcome.get()
+    if isinstance(result, OSError):
+        raise result
+    return result
 
 
 def prepare_to_fork() -> None:
@@ -82,13 +113,17 @@ def reap() -> dict[int, int]:
     return ended
 
 
-def has_children() -> bool:
+def has_children(flags: int = 0) -> bool:
     try:
-        while os.waitpid(-1, os.WNOHANG)[0]:
+        while os.waitpid(-1, os.WNOHANG | flags)[0]:
             pass
     except ChildProcessError:
         return False
     return True
+
+
+def has_orphans() -> bool:
+    return has_children(_WNOTHREAD if CAN_FORK_APART else 0)
 
 
 def exit_status(wait_status: int) -> int:

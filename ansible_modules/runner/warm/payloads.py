@@ -32,6 +32,11 @@ _SDKS = {
     "/kubernetes/core/": "kubernetes",
     "/clouni/plugins/modules/kubernetes_": "kubernetes",
 }
+# Ansible's small modules that change nothing in their process that a snapshot cannot undo.
+_LEAVE_NO_TRACE = {
+    *("assemble", "blockinfile", "command", "copy", "file", "find", "getent", "lineinfile"),
+    *("ping", "replace", "slurp", "stat", "systemd", "systemd_service", "tempfile", "wait_for"),
+}
 
 
 class Built(NamedTuple):
@@ -39,6 +44,7 @@ class Built(NamedTuple):
     payload: str  # The file that holds all but the invocation.
     invocation: bytes
     sdk: str
+    leaves_no_trace: bool
 
 
 class Payloads:
@@ -70,6 +76,8 @@ class Payloads:
                 self._publish(wrapper, archive.removesuffix(_ARCHIVE_END), shared),
                 b"%s%s\nzip_data=%s)" % (marker, arguments, library.ARCHIVE_VARIABLE.encode()),
                 next((sdk for part, sdk in _SDKS.items() if part in path), ""),
+                os.path.basename(shared or "").startswith("builtin-")
+                and os.path.basename(path).removesuffix(".py") in _LEAVE_NO_TRACE,
             )
         return module
 
@@ -81,7 +89,7 @@ class Payloads:
         if (
             not installation.is_installed(path)
             or any(map(os.path.isdir, [*module_utils._extra_dirs, *module_utils.config]))
-            or (not is_builtin and _has_shadowing_collections())
+            or (not is_builtin and has_shadowing_collections())
         ):
             return None
         if installation.is_within(path, installation.ANSIBLE_MODULES):
@@ -110,7 +118,7 @@ class Payloads:
 
 
 @functools.cache
-def _has_shadowing_collections() -> bool:
+def has_shadowing_collections() -> bool:
     installed = os.path.join(installation.site_packages(), "ansible_collections")
     for root in AnsibleCollectionConfig.collection_paths:
         if installation.is_installed(os.path.realpath(root)):

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Makes a fork of the warm process into one run of `ansible-playbook`."""
+"""Makes a fork of the warm process into a run of `ansible-playbook`."""
 
 from __future__ import annotations
 
 import atexit
+import functools
 import gc
 import glob
 import os
@@ -18,6 +19,7 @@ from ansible.cli.playbook import PlaybookCLI
 from ansible_collections.clouni.clouni.plugins.plugin_utils import channel
 
 from .. import installation
+from .reuse import Reuse
 
 _COMMAND = installation.ansible_playbook()[-1]
 # Most steps end before making this many, so they never pay for a collection.
@@ -37,19 +39,36 @@ def prepare() -> None:
     TemplateEngine(variables={"a": "b"}).template(TrustedAsTemplate().tag("{{ a }}/"))
 
 
-def run(temp_root: str, args: list[str]) -> int:
+def run(temp_root: str, reuse: Reuse, args: list[str]) -> int | None:
+    """Returns None if the step succeeded, and this process is as good as a new fork again."""
     pid = os.getpid()  # A fork that a plugin makes may return here too.
-    status = _run(temp_root, args)
+    stays = False
+    try:
+        status = _run(temp_root, args)
+        stays = status == 0 and os.getpid() == pid and reuse.is_possible()
+    finally:
+        if not stays:
+            atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
     if status == 0 and os.getpid() == pid:
-        # The kernel takes a while to end a process this large, and the next step need not wait.
-        channel.required().send("succeeded")
-    return status
+        # The next step need not wait while this process ends, or tidies up.
+        channel.required().send("succeeded", stays=stays)
+    if not stays:
+        return status
+    reuse.start_afresh()
+    return None
+
+
+@functools.cache
+def _set_up_process() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.stdout, sys.stderr = _private_copy(sys.stdout), _private_copy(sys.stderr)
 
 
 def _run(temp_root: str, args: list[str]) -> int:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    _set_up_process()
     sys.argv = [_COMMAND, *args]
-    sys.stdout, sys.stderr = _private_copy(sys.stdout), _private_copy(sys.stderr)
     os.makedirs(temp_root, 0o700, exist_ok=True)
     prefix = f"ansible-local-{os.getpid()}"
     constants.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(prefix=prefix, dir=temp_root)
@@ -61,10 +80,6 @@ def _run(temp_root: str, args: list[str]) -> int:
         if isinstance(request.code, int):
             return int(request.code)
         print(request.code, file=sys.stderr)
-    finally:
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
-        sys.stderr.flush()
     return 1
 
 

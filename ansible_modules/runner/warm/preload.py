@@ -51,19 +51,20 @@ def load(agents: Handle, preload: list[str]) -> tuple[Launch, Notice]:
     try:
         with _caching_yaml(agents.cache):
             temp_root = _load_ansible(agents.cache, preload)
-        from . import inventory, payloads, playbook, transport, worker
+        from . import inventory, payloads, playbook, reuse, transport, worker
 
         worker.install()
         transport.install(agents.address, payloads.Payloads(agents.cache, agents.folder))
         playbook.prepare()
+        notice = inventory.SharedInventory().notice
+        run_warm = functools.partial(playbook.run, temp_root, reuse.Reuse())
     finally:
         processes.prepare_to_fork()
         gc.enable()
-    launch = functools.partial(_launch, functools.partial(playbook.run, temp_root))
-    return launch, inventory.SharedInventory().notice
+    return functools.partial(_launch, run_warm), notice
 
 
-def _launch(run_warm: Launch, args: list[str]) -> int:
+def _launch(run_warm: Launch, args: list[str]) -> int | None:
     has_own_config = "ANSIBLE_CONFIG" not in os.environ and os.path.exists("ansible.cfg")
     return launch_stock(args) if has_own_config else run_warm(args)
 

@@ -6,14 +6,20 @@ from __future__ import annotations
 import functools
 import glob
 import os
+import threading
+import time
 import types
 from typing import Any
 
+from ansible.executor.task_queue_manager import FinalQueue
 from ansible.module_utils._internal import _datatag
-from ansible.plugins import loader
+from ansible.plugins import loader, strategy
 from ansible_collections.clouni.clouni.plugins.plugin_utils.patching import Wrapper, around
 
 from .. import installation
+
+# Once results wake the strategy, it polls only for workers that have ended.
+_RARER_POLLS = 5
 
 
 def install() -> None:
@@ -22,6 +28,7 @@ def install() -> None:
         immutable.__deepcopy__ = lambda self, _memo: self
     loader.glob = types.SimpleNamespace(glob=_glob, iglob=_glob)
     _read_options_once()
+    _wake_on_results()
 
 
 def _glob(pattern: str) -> list[str]:
@@ -53,10 +60,26 @@ def _entries(folder: str) -> list[str]:
 
 def _read_options_once() -> None:
     """Ansible parses a plugin's documentation at every use, unless it found options there."""
-    already_read = set()
+    already_read = loader.clouni_documented = set()  # Where a snapshot finds it.
 
     @around(loader.PluginLoader, "_load_config_defs")
     def read(original: Wrapper, plugins: Any, name: str, module: Any, path: str) -> None:
         if (plugins.class_name, name, path) not in already_read:
             original(plugins, name, module, path)
             already_read.add((plugins.class_name, name, path))
+
+
+def _wake_on_results() -> None:
+    """The strategy looks for results a thousand times a second, and finds each one late."""
+    arrived = threading.Event()
+
+    @around(FinalQueue, "get")
+    def get(original: Wrapper, queue: Any) -> Any:
+        arrived.set()  # Its thread asks for the next result when it has passed on the last.
+        return original(queue)
+
+    def nap(seconds: float) -> None:
+        arrived.wait(seconds * _RARER_POLLS)
+        arrived.clear()
+
+    strategy.time = types.SimpleNamespace(**{**vars(time), "sleep": nap})

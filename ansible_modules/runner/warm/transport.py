@@ -19,7 +19,7 @@ from ansible.utils.display import Display
 from ansible_collections.clouni.clouni.plugins.plugin_utils import channel
 from ansible_collections.clouni.clouni.plugins.plugin_utils.patching import Wrapper, around
 
-from ..agent import wire
+from ..agent import chores, wire
 from ..broker import BOOTSTRAP, Target, local_target
 from .payloads import Built, Payloads
 
@@ -101,10 +101,12 @@ def install(address: str, payloads: Payloads) -> None:
             # `raw` and `script` get a terminal from Ansible, and may depend on it.
             wants_terminal = route.ssh and sudoable and not in_data and "AnsiballZ_" not in command
             if result is None and (route.ssh or route.become) and not wants_terminal:
-                request = {"type": "command", "command": command}
+                request = {"type": "command", "command": command, "is_chore": not sudoable}
                 result = _call(address, route, route.target(None), request, in_data or b"")
             if not route.ssh and not sudoable:
                 cmd = command  # Ansible's own `mkdir` and the like need no second shell.
+                if result is None and (output := chores.do(command)) is not None:
+                    result = 0, output, b""
         return result or stock(connection, cmd, in_data=in_data, sudoable=sudoable)
 
     around(local, "exec_command")(exec_command)
@@ -187,7 +189,12 @@ def _run_module(address: str, route: _Route, command: str, module: Built) -> Res
     if any(map(_READ_AT_START.match, assignments)):
         return None
     environment = dict(word.split("=", 1) for word in assignments)
-    request = {"type": "module", "payload": module.payload, "environment": environment}
+    request = {
+        "type": "module",
+        "payload": module.payload,
+        "environment": environment,
+        "leaves_no_trace": module.leaves_no_trace,
+    }
     target = route.target(interpreter, module.sdk)
     return _call(address, route, target, request, module.invocation)
 

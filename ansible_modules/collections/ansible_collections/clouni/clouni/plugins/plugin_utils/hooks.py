@@ -42,9 +42,9 @@ def install() -> None:
             facts.share(folder)
         if supervisor:
             # Ansible cannot remove these if it is killed.
-            sockets = vars(multiprocessing.current_process())["_config"].get("tempdir")
-            for folder in filter(None, (constants.DEFAULT_LOCAL_TMP, sockets)):
-                supervisor.send("temp", path=folder)
+            supervisor.send("temp", path=constants.DEFAULT_LOCAL_TMP)
+            if sockets := vars(multiprocessing.current_process())["_config"].get("tempdir"):
+                supervisor.send("lasting_temp", path=sockets)
             used_files.watch(queue.get_loader(), supervisor)
             _report(Report(queue, targets, supervisor))
         targets.check_ahead()
