@@ -11,6 +11,7 @@ pub mod value;
 pub mod yaml;
 
 pub mod artifact;
+pub mod description;
 pub mod event;
 pub mod runtime;
 

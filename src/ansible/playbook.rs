@@ -8,7 +8,7 @@ use super::Sources;
 use super::document::{SecretStore, Yaml};
 use super::inventory::{Host, OPERATION_GROUP};
 use crate::artifact::{Artifact, Form};
-use crate::resource::Operation;
+use crate::resource::{Become, Operation};
 use crate::value::{Map, Value};
 
 /// The runner returns the whole result of the task that registers this.
@@ -53,8 +53,8 @@ impl Playbook {
     }
 
     /// Calls modules in turn, each with its arguments. The last one's result is reported.
-    pub fn of_calls(title: &str, calls: &[(&str, Value)], orchestrator: Target) -> Self {
-        let mut playbook = Self::new(vec![orchestrator]);
+    pub fn of_calls(title: &str, calls: &[(&str, Value)], target: Target) -> Self {
+        let mut playbook = Self::new(vec![target]);
         let tasks = calls.iter().map(|(module, arguments)| {
             call_task(title, module, Yaml::data(arguments, &mut playbook.secrets))
         });
@@ -64,6 +64,18 @@ impl Playbook {
         play.push(("become".into(), Value::Bool(false).into()));
         playbook.plays.push(Yaml::Map(play));
         playbook
+    }
+
+    /// For a playbook of calls. With none, the user's inventory and configuration decide.
+    pub fn with_escalation(mut self, escalation: Option<&Become>) -> Self {
+        for play in &mut self.plays {
+            play.remove("become");
+            escalation
+                .into_iter()
+                .flat_map(keywords)
+                .for_each(|(key, value)| play.set(&key, value));
+        }
+        self
     }
 
     /// Reports each host's facts as the `msg` of its result.
@@ -134,10 +146,7 @@ impl Playbook {
         }
         let is_ansible = operation.artifacts.iter().any(|artifact| artifact.form != Form::Script);
         let mut play = play(title, operation.uses_facts && is_ansible, tasks);
-        if let Some(escalation) = &operation.escalation {
-            play.push(("become".into(), Value::Bool(true).into()));
-            play.extend(escalation.user.as_deref().map(|user| ("become_user".into(), user.into())));
-        }
+        play.extend(operation.escalation.iter().flat_map(keywords));
         self.plays.push(Yaml::Map(play));
     }
 
@@ -200,6 +209,11 @@ impl Playbook {
         }
         Yaml::Map(variables)
     }
+}
+
+fn keywords(escalation: &Become) -> impl Iterator<Item = (String, Yaml)> {
+    let user = escalation.user.as_deref().map(|user| ("become_user".into(), user.into()));
+    [("become".into(), Value::Bool(true).into())].into_iter().chain(user)
 }
 
 fn import(playbook: &Artifact, sources: &Sources) -> Yaml {

@@ -38,7 +38,7 @@ pub async fn check(
     state: &State,
     include: impl Fn(&InstanceAddr, &OperationId) -> bool,
 ) -> Result<Findings, StateError> {
-    let State { cluster, deployment, records } = state;
+    let State { deployment, records, .. } = state;
     let world = World::new(deployment, records);
     let mut findings = Findings::new();
     let (mut dag, mut work) = (Dag::default(), Vec::new());
@@ -74,10 +74,7 @@ pub async fn check(
     if work.is_empty() {
         return Ok(findings);
     }
-    let scratch = session.scratch().map_err(StateError::io("/tmp".as_ref()))?;
-    let folder = scratch.join(format!("check-{}", session.unique()));
-    let ledger =
-        Ledger::for_looking(store, folder, cluster.clone(), records.clone(), &session.stop);
+    let ledger = Ledger::for_looking(Some(store), state, session)?;
     session.learn_secrets(deployment, records);
     let pass = Pass::new(session, &ledger, deployment, ledger.sources(&deployment.project)?);
     let check = Check { pass: &pass, findings: findings.into() };

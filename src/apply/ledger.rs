@@ -3,19 +3,21 @@
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::path::PathBuf;
 
-use super::Stop;
+use super::{Session, Stop};
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
 use crate::ansible::Sources;
 use crate::artifact::{Digest, Project};
 use crate::plan::Request;
 use crate::resource::Deployment;
 use crate::state::{
-    Cluster, InstanceRecord, Records, ResourceRecord, StateError, StepEntry, Store, unique_id,
+    Cluster, InstanceRecord, Records, ResourceRecord, State, StateError, StepEntry, Store,
+    unique_id,
 };
 use crate::value::Secrets;
 
 pub struct Ledger<'a> {
-    store: &'a Store,
+    /// One that only looks may have none, and then reads files where they lie.
+    store: Option<&'a Store>,
     /// The run's number; `None` if it only looks, and leaves no trace.
     run: Option<u32>,
     /// Where the steps' folders go.
@@ -44,12 +46,22 @@ impl<'a> Ledger<'a> {
     ) -> Self {
         Self {
             run: Some(run),
-            ..Self::for_looking(store, store.dir.run(run), cluster, records, stop)
+            ..Self::new(Some(store), store.dir.run(run), cluster, records, stop)
         }
     }
 
     pub(super) fn for_looking(
-        store: &'a Store,
+        store: Option<&'a Store>,
+        state: &State,
+        session: &Session,
+    ) -> Result<Self, StateError> {
+        let scratch = session.scratch().map_err(StateError::io("/tmp".as_ref()))?;
+        let folder = scratch.join(format!("check-{}", session.unique()));
+        Ok(Self::new(store, folder, state.cluster.clone(), state.records.clone(), &session.stop))
+    }
+
+    fn new(
+        store: Option<&'a Store>,
         folder: PathBuf,
         cluster: Cluster,
         records: Records,
@@ -82,7 +94,7 @@ impl<'a> Ledger<'a> {
     fn write(&self, write: impl FnOnce(&Store) -> Result<(), StateError>) {
         if self.run.is_some()
             && self.fault.borrow().is_none()
-            && let Err(error) = write(self.store)
+            && let Some(Err(error)) = self.store.map(write)
         {
             self.fault.replace(Some(error));
             self.stop.fault();
@@ -158,12 +170,15 @@ impl<'a> Ledger<'a> {
     pub(super) fn put_resource(&self, address: &ResourceAddr, record: Option<ResourceRecord>) {
         let mut records = self.records.borrow_mut();
         if records.resources.get(address) != record.as_ref() {
+            let may_move_hosts = record.as_ref().is_none_or(|it| it.venue.machine.is_none());
             match record {
                 Some(record) => records.resources.insert(address.clone(), record),
                 None => records.resources.remove(address),
             };
             self.write(|store| store.put_resource(&records, address));
-            self.note_addresses();
+            if may_move_hosts {
+                self.note_addresses();
+            }
         }
     }
 
@@ -200,9 +215,11 @@ impl<'a> Ledger<'a> {
         let is_intact = |(path, digest): (&PathBuf, &Digest)| {
             Digest::of_path(path).is_ok_and(|now| now == *digest)
         };
-        if self.copy.get().is_none() && !project.files.iter().all(is_intact) {
-            self.store
-                .restore_files(project, self.copy.get_or_init(|| self.folder.join("saved")))?;
+        if let Some(store) = self.store
+            && self.copy.get().is_none()
+            && !project.files.iter().all(is_intact)
+        {
+            store.restore_files(project, self.copy.get_or_init(|| self.folder.join("saved")))?;
         }
         Ok(Sources {
             project: Some(project.root.clone()),

@@ -11,6 +11,7 @@ mod ledger;
 mod operation;
 mod pass;
 mod procedure;
+mod reach;
 mod render;
 mod resource;
 mod results;
@@ -26,6 +27,7 @@ pub use facts::gather_facts;
 pub use hosts::{Hosts, inventory};
 pub use ledger::Ledger;
 pub use render::render;
+pub use resource::{Inquiry, Inspected};
 pub use session::{Limits, Session, Tolerance};
 pub use stop::{Stop, StopCause};
 

@@ -8,17 +8,16 @@ use futures_util::future::join_all;
 use super::drive::{Halt, Keys, StepResult};
 use super::hosts::explain;
 use super::pass::{Pass, Step};
-use super::session::{Play, Played};
+use super::reach::{Staging, host_name};
+use super::session::Played;
 use crate::address::InstanceAddr;
-use crate::ansible::{Host, HostReport, Playbook, Reach, Report, Target};
+use crate::ansible::{HostReport, Playbook, Report, Sources, Target};
 use crate::event::{Failure, Outcome};
-use crate::resource::{Become, Operation};
-use crate::ssh::{Patience, Route};
+use crate::resource::Operation;
+use crate::ssh::Route;
 use crate::value::{EvalError, Map};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
-/// For this long after it is made, a server may still be booting.
-const YOUTH: Duration = Duration::from_secs(900);
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// Why an operation fails for an instance, where Ansible itself saw nothing wrong.
 #[derive(Debug, thiserror::Error)]
@@ -127,7 +126,7 @@ pub(super) async fn operate<P: Purpose>(
 
 impl Member {
     fn host_name(&self) -> String {
-        self.machine.as_ref().map_or_else(|| crate::ssh::LOCAL.into(), InstanceAddr::host_name)
+        host_name(self.machine.as_ref())
     }
 }
 
@@ -189,29 +188,26 @@ impl<P: Purpose> Round<'_, P> {
 
     fn locate(&mut self, instance: InstanceAddr) -> Option<Member> {
         let machine = self.pass.world(|world| world.place(self.operation, &instance));
-        let mut member = Member { instance, machine: machine.clone(), ssh: None };
-        let Some(machine) = machine else { return Some(member) };
-        let (trouble, why) =
-            match self.pass.world(|world| self.pass.session.hosts.reach(world, &machine, None)) {
-                Ok(Some(reach)) => {
-                    if let Reach::Ssh(route) = reach {
-                        member.ssh = Some(route);
-                    }
-                    return Some(member);
-                }
-                Ok(None) => (Trouble::HostGone, format!("`{machine}` is gone, or has no address")),
-                Err(error) => (Trouble::Unreachable, error.to_string()),
-            };
-        self.trouble(&member, trouble, Failure::new(why));
-        None
+        let route = machine.as_ref().map_or(Ok(None), |machine| self.pass.route(machine));
+        let member = Member { instance, machine, ssh: None };
+        match route {
+            Ok(ssh) => Some(Member { ssh, ..member }),
+            Err((trouble, why)) => {
+                self.trouble(&member, trouble, Failure::new(why));
+                None
+            }
+        }
     }
 
     async fn connect(&mut self, members: Vec<Member>) -> Vec<Member> {
         let hosts = &self.pass.session.hosts;
         let once = std::sync::Once::new();
         let on_wait = || once.call_once(|| self.step.progress("waiting for SSH"));
+        let patience = |member: &Member| {
+            self.pass.patience(member.machine.as_ref(), self.purpose.awaits_boot())
+        };
         let open = async |member: &Member| match &member.ssh {
-            Some(route) => hosts.open(route, self.patience(member), &on_wait).await,
+            Some(route) => hosts.open(route, patience(member), &on_wait).await,
             None => Ok(()),
         };
         let opened = join_all(members.iter().map(&open)).await;
@@ -225,27 +221,6 @@ impl<P: Purpose> Round<'_, P> {
         connected
     }
 
-    fn patience(&self, member: &Member) -> Patience {
-        let is_new = |machine: &InstanceAddr| {
-            self.pass.world(|world| {
-                let server = world.machine(machine).and_then(|machine| machine.server.as_ref());
-                let made = match server.and_then(|server| world.records.resources.get(server)) {
-                    Some(server) => Some(server.created),
-                    // A Compute's own `create` may have made it.
-                    None => world
-                        .records
-                        .instances
-                        .get(machine)
-                        .filter(|r| !r.written.is_empty())
-                        .map(|r| r.created),
-                };
-                made.is_some_and(|made| made + YOUTH > jiff::Timestamp::now())
-            })
-        };
-        let is_booting = self.purpose.awaits_boot() && member.machine.as_ref().is_some_and(is_new);
-        self.pass.session.limits.patience(is_booting)
-    }
-
     fn target(&mut self, member: &Member) -> Option<Target> {
         let session = self.pass.session;
         let inputs = self.purpose.begin(self.operation, &member.instance);
@@ -253,46 +228,22 @@ impl<P: Purpose> Round<'_, P> {
             .map_err(|failure| self.trouble(member, Trouble::Failed, Failure::new(failure)))
             .ok()?;
         inputs.values().for_each(|input| session.secrets.borrow_mut().learn(input));
-        Some(match member.machine {
-            // Another user cannot run the Python in this one's home.
-            _ if member.ssh.is_none()
-                && self.operation.escalation.as_ref().is_some_and(Become::is_unprivileged) =>
-            {
-                let host =
-                    Host { reach: Reach::Local(Some("auto_silent".into())), variables: Map::new() };
-                Target { name: member.host_name(), host: Some(host), inputs }
-            }
-            Some(_) => Target { name: member.host_name(), host: None, inputs },
-            None => session.orchestrator(inputs),
-        })
+        let escalation = self.operation.escalation.as_ref();
+        Some(self.pass.target(member.machine.as_ref(), member.ssh.is_some(), escalation, inputs))
     }
 
     async fn play(&self, targets: Vec<Target>) -> Played {
-        let Pass { session, deployment, sources, .. } = self.pass;
-        let prepared = async {
-            let cluster = self.pass.inventory(self.operation.sees_groups)?;
-            std::io::Result::Ok((cluster, session.supply(deployment, sources).await?))
-        };
-        let (cluster, sources) = match prepared.await {
-            Ok(prepared) => prepared,
-            Err(error) => {
-                return Played {
-                    report: Report::of_error(format!("cannot prepare its files: {error}")),
-                    ..Played::default()
-                };
-            }
-        };
-        let sources = &sources;
-        let play = Play {
-            playbook: Playbook::of_operation(&self.step.title(), self.operation, targets, sources)
-                .with_variables(&session.extra, Some(&self.step.node())),
+        let staging = Staging {
             folder: self.step.folder(),
-            sources,
-            cluster: Some(&cluster),
+            sees_groups: self.operation.sees_groups,
             timeout: self.operation.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs),
             is_check: P::IS_CHECK,
         };
-        session.play(play, |task| self.step.progress(task)).await
+        let playbook = |sources: &Sources| {
+            Playbook::of_operation(&self.step.title(), self.operation, targets, sources)
+                .with_variables(&self.pass.session.extra, Some(&self.step.node()))
+        };
+        self.pass.play(staging, playbook, |task| self.step.progress(task)).await
     }
 
     fn conclude(&mut self, members: &[&Member], report: &Report) {

@@ -148,6 +148,11 @@ impl Session {
             .values()
             .chain(written.map(|write| &write.value))
             .for_each(|v| secrets.learn(v));
+        records
+            .resources
+            .values()
+            .flat_map(|it| it.attributes.values())
+            .for_each(|v| secrets.learn(v));
         for Machine { entry, .. } in deployment.machines() {
             entry.variables.values().chain(&entry.password).for_each(|value| secrets.learn(value));
         }

@@ -43,7 +43,15 @@ pub(super) async fn take_down(
         }
         _ => Ok(Keys::new()),
     };
-    Ok(drive(&pass, course, step).await)
+    if !drive(&pass, course, step).await {
+        return Ok(false);
+    }
+    // Only the stored deployment is sure to know the hosts that these are on.
+    let is_hosted = |address: &&ResourceAddr| {
+        ledger.records().resources.get(*address).is_some_and(|it| it.venue.machine.is_some())
+    };
+    let hosted = left_over(stored, removal).filter(is_hosted).collect();
+    Ok(teardown.resources(hosted, planned).await)
 }
 
 /// Deletes what had to wait for the build, in this run or in one that failed.
@@ -53,38 +61,70 @@ pub(super) async fn delete_late(
     removal: &Removal,
     planned: &BTreeSet<&NodeName>,
 ) -> bool {
+    let late = removal.late.iter().chain(left_over(stored, removal)).collect();
+    Teardown { pass, removal }.resources(late, planned).await
+}
+
+/// The resources to remove that the stored deployment has no step for.
+fn left_over<'a>(
+    stored: &'a Deployment,
+    removal: &'a Removal,
+) -> impl Iterator<Item = &'a ResourceAddr> {
     let taken_down: BTreeSet<_> = stored.resources().map(|resource| &resource.address).collect();
-    let left = removal.resources.iter().filter(|address| !taken_down.contains(address));
-    let late: Vec<_> = removal.late.iter().chain(left).collect();
-    let mut dag = Dag::default();
-    let steps: BTreeMap<_, _> = late.iter().map(|&address| (address, dag.add_step())).collect();
-    for (address, &step) in &steps {
-        let needs = pass.ledger.records().resources.get(address).map(|record| record.needs.clone());
-        needs
-            .iter()
-            .flatten()
-            .filter_map(|need| steps.get(need))
-            .for_each(|&need| dag.order(step, need));
-    }
-    let course = Course { dag: &dag, node: &|step| &late[step].node, cost: &|_| 1, planned };
-    drive(pass, course, async |turn: Turn| {
-        Teardown { pass, removal }.resource(late[turn.step], turn).await
-    })
-    .await
+    removal.resources.iter().filter(move |address| !taken_down.contains(address))
 }
 
 impl Teardown<'_> {
+    /// Each goes before those that it needs.
+    async fn resources(&self, all: Vec<&ResourceAddr>, planned: &BTreeSet<&NodeName>) -> bool {
+        let mut dag = Dag::default();
+        let steps: BTreeMap<_, _> = all.iter().map(|&address| (address, dag.add_step())).collect();
+        for (address, &step) in &steps {
+            let records = self.pass.ledger.records();
+            let needs = records.resources.get(address).into_iter().flat_map(|it| &it.needs);
+            needs.filter_map(|need| steps.get(need)).for_each(|&need| dag.order(step, need));
+        }
+        let course = Course { dag: &dag, node: &|step| &all[step].node, cost: &|_| 1, planned };
+        drive(self.pass, course, async |turn: Turn| self.resource(all[turn.step], turn).await).await
+    }
+
+    /// Whether the run goes on without a step that met trouble on this machine.
+    fn tolerates(&self, machine: Option<&InstanceAddr>, trouble: Trouble) -> bool {
+        let is_doomed = || {
+            self.pass.world(|world| {
+                let server = world.machine(machine?)?.server.as_ref()?;
+                Some(
+                    self.removal.resources.contains(server)
+                        && !self.removal.orphans.contains(&server.node),
+                )
+            })
+        };
+        let tolerance = self.pass.session.limits.tolerance;
+        match trouble {
+            Trouble::HostGone => true,
+            Trouble::Unreachable => {
+                tolerance >= Tolerance::Unreachable || is_doomed() == Some(true)
+            }
+            Trouble::Failed => tolerance == Tolerance::Any,
+        }
+    }
+
     async fn resource(&self, address: &ResourceAddr, turn: Turn) -> StepResult {
         let Some(record) = self.pass.ledger.records().resources.get(address).cloned() else {
             return Ok(Keys::new());
         };
-        // What never worked is being replaced, not left.
-        if self.removal.orphans.contains(&address.node) && record.was_ready {
+        // What never worked is being replaced, not left, unless it may have been there before.
+        let probe = self.pass.ledger.records().kinds[&record.kind].probe.clone();
+        let may_be_foreign = probe.is_some_and(|probe| !probe.tells_existence());
+        if self.removal.orphans.contains(&address.node) && (record.was_ready || may_be_foreign) {
             self.pass.ledger.release(address, &record);
             return Ok(Keys::new());
         }
-        turn.for_resource(address, async || self.pass.destroy(address, record, turn.priority).await)
-            .await
+        // What is in a cloud is never dropped, as it would outlive the cluster unseen.
+        let machine = record.venue.machine.clone();
+        let excuses = |trouble| machine.is_some() && self.tolerates(machine.as_ref(), trouble);
+        let destroy = async || self.pass.destroy(address, record, turn.priority, excuses).await;
+        turn.for_resource(address, destroy).await
     }
 
     async fn node(&self, name: &NodeName, node: &Node, turn: Turn) -> StepResult {
@@ -148,23 +188,6 @@ impl Purpose for Teardown<'_> {
     }
 
     fn excuses(&self, operation: &Operation, instance: &InstanceAddr, trouble: Trouble) -> bool {
-        let is_doomed = || {
-            self.pass.world(|world| {
-                let machine = world.place(operation, instance)?;
-                let server = world.machine(&machine)?.server.as_ref()?;
-                Some(
-                    self.removal.resources.contains(server)
-                        && !self.removal.orphans.contains(&server.node),
-                )
-            })
-        };
-        let tolerance = self.pass.session.limits.tolerance;
-        match trouble {
-            Trouble::HostGone => true,
-            Trouble::Unreachable => {
-                tolerance >= Tolerance::Unreachable || is_doomed() == Some(true)
-            }
-            Trouble::Failed => tolerance == Tolerance::Any,
-        }
+        self.tolerates(self.pass.world(|world| world.place(operation, instance)).as_ref(), trouble)
     }
 }

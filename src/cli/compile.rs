@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use super::cluster::{Intent, Opened};
-use super::launch::{assets, launch};
+use super::launch::{assets, launch, library};
 use super::options::Definition;
 use super::vault::Vaults;
 use super::{Console, Error, Result, validate};
@@ -26,7 +26,10 @@ pub fn compile(
 ) -> Result<(Topology, Deployment)> {
     let provider = opened.provider()?;
     let settings = &mut opened.state.cluster.settings;
-    let (template, mut diagnostics) = validate::load(&settings.template, Strictness::Lenient)?;
+    let (template, mut diagnostics) =
+        validate::load_with_modules(&settings.template, Strictness::Lenient, |project, names| {
+            Ok(library(console, settings, project)?.describe(names)?)
+        })?;
     let Some(template) = template else {
         return Err(Error::Invalid(diagnostics));
     };
@@ -71,6 +74,9 @@ pub fn compile(
         [&settings.template].into_iter().chain(&settings.input_files).filter(|path| path.is_file());
     deployment.project.definition =
         definition.filter_map(|path| Some((path.clone(), Digest::of_path(path).ok()?))).collect();
+    let kinds =
+        provider::modules::place(&topology, &template.modules, &mut deployment, &mut diagnostics);
+    opened.state.records.kinds.extend(kinds);
     console.accept(diagnostics)?;
     Ok((topology, deployment))
 }

@@ -4,9 +4,10 @@ use super::execute::{Execution, approve, file_digest};
 use super::legacy::Legacy;
 use super::options::{Approval, Steering};
 use super::prepare::{Compiled, Wanted};
+use super::probe::Planning;
 use super::survey::{self, Extent};
 use super::{Console, Result, delete, generate, outputs, takeover, validate};
-use crate::plan::{Graph, plan};
+use crate::plan::Graph;
 use crate::provider::Provider;
 use crate::resource::Listings;
 use crate::tosca::Strictness;
@@ -96,10 +97,12 @@ async fn deploy(
     approval: &Approval,
 ) -> Result<Listings> {
     let (listings, was_asked) = compiled.place(console, steering.no_refresh).await?;
-    let request = compiled.steer(steering)?;
+    let mut request = compiled.steer(steering)?;
     let Compiled { opened, session, wanted, .. } = compiled;
     let graph = Graph::new(wanted)?;
-    let plan = plan(&graph, wanted, &opened.state, &listings, &request, Some(&file_digest))?;
+    let planning =
+        Planning { session, wanted, graph: &graph, listings: &listings, files: &file_digest };
+    let plan = planning.plan(console, opened, steering, &mut request).await?;
     approve(console, &plan, approval, false)?;
     if was_asked {
         survey::remember(opened, &listings);

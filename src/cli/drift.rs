@@ -6,22 +6,30 @@ use super::cluster::Opened;
 use super::execute::file_digest;
 use super::launch::unless_stopped;
 use super::survey::{Extent, survey};
-use super::{Console, Result};
-use crate::address::InstanceAddr;
+use super::{Console, Result, probe};
+use crate::address::{InstanceAddr, ResourceAddr};
 use crate::apply::{Finding, Session, check};
 use crate::resource::{Listings, OperationId};
 
 pub type Findings = BTreeMap<(InstanceAddr, OperationId), Finding>;
 
-/// Refreshes the working copy of the state from the cloud, and runs the software in check mode.
+/// Refreshes the working copy of the state from the cloud, and runs modules and software in check mode.
 pub async fn inspect(
     console: &Console,
     session: &Session,
     opened: &mut Opened,
 ) -> Result<(Listings, Findings)> {
     let listings = survey(session, opened, Extent::Recorded).await?;
+    let checked = probe::refresh(session, opened, |_, _| true).await?;
+    probe::report(console, &checked);
     let findings = check(session, opened.store(), &opened.state, |_, _| true).await;
-    let findings = unless_stopped(session, findings.map_err(Into::into))?;
+    let mut findings = unless_stopped(session, findings.map_err(Into::into))?;
+    for (ResourceAddr { node, key, role }, checked) in checked {
+        let (unchecked, is_unreachable) = (usize::from(checked == Ok(false)), checked.is_err());
+        let subject = key.map(|key| (node.instance(&key), OperationId { name: role, link: None }));
+        let finding = Finding { unchecked, is_unreachable, ..Finding::default() };
+        findings.extend(subject.map(|subject| (subject, finding)));
+    }
     report_edits(console, opened);
     Ok((listings, findings))
 }

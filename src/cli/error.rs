@@ -1,6 +1,6 @@
 //! Why a command did not succeed, and the exit status that says so.
 
-use crate::ansible::RunnerError;
+use crate::ansible::{LibraryError, RunnerError};
 use crate::apply::{ApplyError, CloudError, StopCause};
 use crate::diagnostic::{Diagnostics, closest};
 use crate::plan::PlanError;
@@ -44,6 +44,8 @@ pub enum Error {
     Runner(#[from] RunnerError),
     #[error(transparent)]
     Key(#[from] KeyError),
+    #[error(transparent)]
+    Library(#[from] LibraryError),
 }
 
 impl Error {

@@ -50,8 +50,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
             selector.as_ref().is_some_and(|meant| meant.matches(&node.instance(&instance.key)))
         })
     };
+    let is_hosted = |it: &ResourceAddr| it.key.iter().any(|key| is_on_it(&it.node.instance(key)));
     let resources: Vec<_> =
-        records.resources.keys().filter(|address| is_meant(address)).cloned().collect();
+        records.resources.keys().filter(|it| is_meant(it) || is_hosted(it)).cloned().collect();
     let instances: Vec<_> =
         records.instances.keys().filter(|instance| is_on_it(instance)).cloned().collect();
     if resources.is_empty() && instances.is_empty() {

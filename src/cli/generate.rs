@@ -11,9 +11,9 @@ use super::prepare::{Compiled, Wanted};
 use super::survey::{self, Extent};
 use super::{Console, Error, Result, manifests, validate};
 use crate::ansible::{Standalone, template_text};
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::plan::Graph;
-use crate::provider::{Context, Provider, Stage, StandIns};
+use crate::provider::{Context, Provider, Stage, StandIns, modules};
 use crate::resource::Listings;
 use crate::tosca::Strictness;
 use crate::value::Value;
@@ -36,6 +36,7 @@ impl Sketch {
         asks_cloud: bool,
     ) -> Result<Self> {
         let mut compiled = wanted.compile(console, false, &Approval::default())?;
+        compiled.refuse_modules()?;
         let state = &mut compiled.opened.state;
         (state.records, state.deployment) = Default::default();
         state.cluster = crate::state::Cluster::new(state.cluster.settings.clone());
@@ -181,6 +182,18 @@ pub async fn send_sketch(console: &Console, wanted: &Wanted, legacy: &Legacy) ->
 }
 
 impl Compiled {
+    /// What existed before could not be told from what the cluster made, as only state knows that.
+    fn refuse_modules(&self) -> Result {
+        let Some(node) = self.topology.nodes.values().find(|it| modules::module(it).is_some())
+        else {
+            return Ok(());
+        };
+        let message =
+            format!("node `{}` cannot be written as a playbook or a provider template", node.name);
+        let error = Diagnostic::error(message).label(&node.span, "has the type of a module");
+        Err(error.help("`clouni deploy` takes this template as it is").into())
+    }
+
     /// `folder` is where the result is saved, if that is known.
     pub fn provider_template(
         &self,
@@ -190,6 +203,7 @@ impl Compiled {
         stand_ins: Option<&StandIns>,
         folder: Option<&Path>,
     ) -> Result<Value> {
+        self.refuse_modules()?;
         let (template, diagnostics) =
             validate::load(&self.opened.settings().template, Strictness::Lenient)?;
         let stage = Stage {

@@ -8,8 +8,9 @@ use super::cluster::{Opened, select};
 use super::execute::record_run;
 use super::options::Approval;
 use super::prepare::{Compiled, Wanted};
-use super::{Console, Error, Result, takeover};
+use super::{Console, Error, Result, probe, takeover};
 use crate::address::Selector;
+use crate::apply::Session;
 use crate::plan::{World, refresh};
 use crate::resource::{Deployment, Listings, Resource};
 use crate::state::ResourceRecord;
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// `web` or `web[2]` for a server, or a resource as `plan` names it
     #[arg(required_unless_present = "from")]
     node: Option<String>,
-    /// The resource's id, or its name
+    /// The resource's id, or its name. A module's has the name that the template gives it
     #[arg(required_unless_present = "from")]
     id: Option<String>,
     /// Take over all that Python Clouni recorded in this `id_vars` or `instance_model` file
@@ -42,20 +43,26 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     let mut compiled = arguments.wanted.compile(console, true, &Approval::default())?;
     let placed = compiled.place(console, false).await;
     let Compiled { mut opened, session, wanted, .. } = compiled;
-    session.close().await;
-    let (listings, _) = placed?;
-
-    let imported = match (recorded, arguments.node.zip(arguments.id)) {
-        (_, Some((node, id))) => import_one(&mut opened, &wanted, &listings, &node, &id)?,
-        (recorded, None) => takeover::take_over(
-            console,
-            &mut opened,
-            &wanted,
-            &listings,
-            recorded.unwrap_or_default(),
-        )?,
+    let imported = async {
+        let (listings, _) = placed?;
+        let imported = match (recorded, arguments.node.zip(arguments.id)) {
+            (_, Some((node, id))) => {
+                import_one(&session, &mut opened, &wanted, &listings, &node, &id).await?
+            }
+            (recorded, None) => takeover::take_over(
+                console,
+                &mut opened,
+                &wanted,
+                &listings,
+                recorded.unwrap_or_default(),
+            )?,
+        };
+        refresh(&mut opened.state.records, &listings);
+        Result::Ok(imported)
     };
-    refresh(&mut opened.state.records, &listings);
+    let imported = imported.await;
+    session.close().await;
+    let imported = imported?;
     opened.state.cluster.deleted = false;
     record_run(console, &mut opened, "import", imported.len())?;
     imported.iter().for_each(|line| console.note(line));
@@ -63,7 +70,8 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     Ok(())
 }
 
-fn import_one(
+async fn import_one(
+    session: &Session,
     opened: &mut Opened,
     wanted: &Deployment,
     listings: &Listings,
@@ -71,6 +79,9 @@ fn import_one(
     id: &str,
 ) -> Result<Vec<String>> {
     let resource = named(wanted, node)?;
+    if opened.state.records.kinds[&resource.kind].probe.is_some() {
+        return Ok(vec![probe::import(session, opened, wanted, resource, id).await?]);
+    }
     let id = identify(opened, listings, resource, id)?;
     let companions = opened
         .provider()?

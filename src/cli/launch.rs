@@ -5,7 +5,7 @@ use std::path::Path;
 use super::cluster::Opened;
 use super::options::{Approval, Running};
 use super::{Console, Error, Result};
-use crate::ansible::{Launch, Mode, RunnerError};
+use crate::ansible::{Launch, Library, Mode, RunnerError};
 use crate::apply::{Hosts, Limits, Session, Stop, Tolerance};
 use crate::assets::Assets;
 use crate::provider::Provider;
@@ -90,6 +90,12 @@ pub fn launch(
         hold: None,
         remote: None,
     })
+}
+
+/// The modules that the project in this folder can call.
+pub fn library(console: &Console, settings: &Settings, project: &Path) -> Result<Library> {
+    let launch = launch(console, settings, project, Mode::default())?;
+    Ok(Library::new(launch, project, &runtime::data_dir()?))
 }
 
 impl Running {

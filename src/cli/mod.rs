@@ -14,6 +14,7 @@ mod legacy;
 mod manifests;
 mod options;
 mod prepare;
+mod probe;
 mod survey;
 
 mod completions;
@@ -42,6 +43,7 @@ mod ssh;
 mod state;
 mod status;
 mod takeover;
+mod types;
 mod validate;
 mod vault;
 
@@ -88,6 +90,8 @@ enum Command {
     Plan(plan::Arguments),
     /// Check templates, with no Ansible, cloud, inputs or artifact files
     Validate(validate::Arguments),
+    /// Search the normative, provider and module types, or print one
+    Types(types::Arguments),
     /// Show a cluster's instances
     Status(status::Arguments),
     /// Repair what has drifted from the last deploy
@@ -156,6 +160,7 @@ async fn run(command: Command, console: &Console) -> Result {
         }
         Command::Plan(arguments) => plan::run(arguments, console).await,
         Command::Validate(arguments) => validate::run(arguments, console),
+        Command::Types(arguments) => types::run(arguments, console),
         Command::Status(arguments) => status::run(arguments, console).await,
         Command::Reconcile(arguments) => reconcile::run(arguments, console).await,
         Command::Run(arguments) => run::run(arguments, console).await,

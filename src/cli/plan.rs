@@ -9,9 +9,10 @@ use super::cluster::Intent;
 use super::execute::refuse;
 use super::options::{Approval, Steering};
 use super::prepare::{Compiled, Wanted};
+use super::probe::Planning;
 use super::{Console, Error, Result, delete};
 use crate::artifact::Digests;
-use crate::plan::{Graph, Plan, plan};
+use crate::plan::{Graph, Plan};
 use crate::view::{plan_text, summary};
 
 #[derive(clap::Args)]
@@ -78,15 +79,11 @@ async fn deploy_plan(
     steering: &Steering,
 ) -> Result<Plan> {
     let (listings, _) = compiled.place(console, steering.no_refresh).await?;
-    let request = compiled.steer(steering)?;
+    let mut request = compiled.steer(steering)?;
     let digests = RefCell::new(Digests::default());
     let files = |path: &Path| digests.borrow_mut().get(path).ok();
-    Ok(plan(
-        &Graph::new(&compiled.wanted)?,
-        &compiled.wanted,
-        &compiled.opened.state,
-        &listings,
-        &request,
-        Some(&files),
-    )?)
+    let Compiled { opened, session, wanted, .. } = compiled;
+    let graph = &Graph::new(wanted)?;
+    let planning = Planning { session, wanted, graph, listings: &listings, files: &files };
+    planning.plan(console, opened, steering, &mut request).await
 }

@@ -104,7 +104,8 @@ async fn repair(console: &Console, session: &Session, opened: &mut Opened) -> Re
     // A host that a repair has just brought back is no longer the one that could not be reached.
     let is_repaired = |instance: &InstanceAddr| {
         plan.changes.iter().any(|change| {
-            change.node == wanted.nodes[&instance.node].base && change.resource.is_some()
+            let base = wanted.nodes.get(&instance.node).map(|node| &node.base);
+            Some(&change.node) == base && change.resource.is_some()
         })
     };
     match findings

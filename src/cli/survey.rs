@@ -42,17 +42,21 @@ pub async fn survey(
     state.records.kinds.append(&mut catalog.kinds);
     let kinds = &state.records.kinds;
     let recorded = state.records.resources.values().map(|record| &record.kind);
-    let recorded = recorded.chain(state.deployment.resources().map(|resource| &resource.kind));
+    let mut recorded =
+        recorded.chain(state.deployment.resources().map(|resource| &resource.kind)).peekable();
+    // Modules on the orchestrator use the same credentials.
+    let has_resources = recorded.peek().is_some();
+    let recorded = recorded.filter(|kind| kinds[*kind].probe.is_none());
     let wanted: Vec<&Listing> = match extent {
         Extent::Account => Vec::new(),
         Extent::Recorded => recorded.map(|kind| &kinds[kind].list).collect(),
         Extent::Everything(_) => {
-            let usual = kinds.values().filter(|kind| !kind.is_optional);
+            let usual = kinds.values().filter(|kind| !kind.is_optional && kind.probe.is_none());
             let used = usual.chain(recorded.map(|kind| &kinds[kind]));
             lookups.iter().chain(&catalog.facts).chain(used.map(|kind| &kind.list)).collect()
         }
     };
-    if catalog.account.is_none() || (wanted.is_empty() && matches!(extent, Extent::Recorded)) {
+    if catalog.account.is_none() || (!has_resources && matches!(extent, Extent::Recorded)) {
         return Ok(Listings::new());
     }
     if let Some(note) = session.runner()?.ready().await? {

@@ -1,12 +1,16 @@
 //! `validate`: check templates without deploying them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::launch::library;
 use super::{Console, Error, Result};
+use crate::description::Descriptions;
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::runtime;
+use crate::runtime::{self, Runtime};
+use crate::state::Settings;
 use crate::tosca::{self, Strictness, Template};
 
 #[derive(clap::Args)]
@@ -27,18 +31,35 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
 
 /// Reads a template or a CSAR. There is a template unless there are errors.
 pub fn load(path: &Path, strictness: Strictness) -> Result<(Option<Template>, Diagnostics)> {
+    load_with_modules(path, strictness, |_, _| Ok(Descriptions::new()))
+}
+
+/// `describe` is given the project's folder and the modules whose types are named, if any are.
+pub fn load_with_modules(
+    path: &Path,
+    strictness: Strictness,
+    describe: impl Fn(&Path, &BTreeSet<String>) -> Result<Descriptions>,
+) -> Result<(Option<Template>, Diagnostics)> {
     let entry = match tosca::csar::open(path, &runtime::data_dir()?.join("archives")) {
         Ok(entry) => entry,
         Err(error) => return Ok((None, error.into())),
     };
-    let mut diagnostics = Diagnostics::default();
-    Ok((tosca::load(&entry, strictness, &mut diagnostics), diagnostics))
+    let (mut diagnostics, mut failure) = (Diagnostics::default(), None);
+    let mut describe = |project: &Path, names: &BTreeSet<String>| {
+        describe(project, names).map_err(|error| failure = Some(error)).unwrap_or_default()
+    };
+    let template = tosca::load_with_modules(&entry, strictness, &mut describe, &mut diagnostics);
+    failure.map_or(Ok((template, diagnostics)), Err)
 }
 
 pub fn files(paths: &[PathBuf], console: &Console) -> Result {
     let (mut reports, mut invalid) = (Vec::new(), 0);
+    let at_hand = |project: &Path, names: &BTreeSet<String>| match Runtime::find() {
+        Ok(Some(_)) => Ok(library(console, &Settings::default(), project)?.cached(names)),
+        _ => Ok(Descriptions::new()),
+    };
     for path in paths {
-        let (template, diagnostics) = load(path, Strictness::Standard)?;
+        let (template, diagnostics) = load_with_modules(path, Strictness::Standard, at_hand)?;
         let is_valid = template.is_some();
         invalid += usize::from(!is_valid);
         if console.json {

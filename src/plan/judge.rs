@@ -7,8 +7,8 @@ use super::change::different_keys;
 use super::{Graph, Reason, Request, Viewpoint, World};
 use crate::address::{InstanceAddr, Selector};
 use crate::artifact::Digest;
-use crate::resource::{Entry, Node, Operation, Rerun, Resource, Stage};
-use crate::state::{Fingerprint, OperationRecord, Phase, Progress, Write};
+use crate::resource::{Entry, Operation, Rerun, Resource, Stage};
+use crate::state::{Fingerprint, OperationRecord, Phase, Progress, ResourceRecord, Write};
 use crate::value::{EvalError, Map, Value};
 
 /// The digest that a file has now.
@@ -60,7 +60,7 @@ impl Judge<'_> {
             return (operation.stage != Stage::React).then_some(due);
         };
         let mut reasons = self.differences(operation, instance, past);
-        reasons.extend(self.demand(node, operation, instance).map(Reason::fact));
+        reasons.extend(self.demand(operation, instance).map(Reason::fact));
         if past.progress == Progress::Unfinished {
             reasons.push(Reason::Fact(format!("`{}` did not finish", operation.id)));
         }
@@ -72,12 +72,7 @@ impl Judge<'_> {
     }
 
     /// Why the operation runs though it has not changed.
-    fn demand(
-        &self,
-        node: &Node,
-        operation: &Operation,
-        instance: &InstanceAddr,
-    ) -> Option<String> {
+    fn demand(&self, operation: &Operation, instance: &InstanceAddr) -> Option<String> {
         if self.request.drifted.contains(&(instance.clone(), operation.id.clone())) {
             return Some(format!("the work of `{}` has drifted", operation.id));
         }
@@ -86,6 +81,11 @@ impl Judge<'_> {
         {
             return None;
         }
+        self.demand_of_rerun(instance)
+    }
+
+    fn demand_of_rerun(&self, instance: &InstanceAddr) -> Option<String> {
+        let node = &self.world.deployment.nodes[&instance.node];
         let named =
             |nodes: &Vec<Selector>| nodes.is_empty() || nodes.iter().any(|n| n.matches(instance));
         if self.request.reconfigure.as_ref().is_some_and(named) {
@@ -214,6 +214,20 @@ impl Judge<'_> {
         self.world.view(instance.as_ref()).evaluate_all(&resource.properties)
     }
 
+    /// Whether a module's resource is wanted on another machine than the one that it is on.
+    fn has_moved(&self, resource: &Resource, record: &ResourceRecord) -> bool {
+        let (old, new) = (&record.venue, self.world.venue(resource));
+        match (&new.machine, &new.identity) {
+            (_, _) if old.machine.is_some() != new.machine.is_some() => true,
+            (_, Value::Null) => false,
+            // An address that an operation has yet to report may well be the same one.
+            (Some(machine), Value::Unknown) => {
+                self.world.machine(machine).is_some_and(|it| it.server.is_some())
+            }
+            _ => old.identity != new.identity,
+        }
+    }
+
     pub fn resource(&self, resource: &Resource, properties: &Map) -> ResourceVerdict {
         let records = self.world.records;
         if !self.request.covers(&resource.address.node) {
@@ -223,7 +237,16 @@ impl Judge<'_> {
             return ResourceVerdict::Create(Reason::fact(Reason::NEW));
         };
         let replace = |why: &str| ResourceVerdict::Replace(vec![Reason::fact(why)]);
+        let kind = &records.kinds[&resource.kind];
+        let is_same_module = kind.shares_module_with(&records.kinds[&record.kind]);
+        let has_moved = self.has_moved(resource, record);
+        // With no mark to find it by, what an intent may have made is known by its properties alone.
+        let is_same =
+            is_same_module && !has_moved && kind.means_same(&record.properties, properties);
         match &record.phase {
+            Phase::Intended if records.kinds[&record.kind].probe.is_some() && !is_same => {
+                return replace("its create did not finish, and it has changed since");
+            }
             Phase::Intended => {
                 return ResourceVerdict::Create(Reason::fact("its create did not finish"));
             }
@@ -233,17 +256,23 @@ impl Judge<'_> {
             Phase::Deleting => return replace("its delete did not finish"),
             // One that has worked may hold data, and may recover: that is the operator's call.
             Phase::Failed(cause) if !record.was_ready => return replace(cause),
-            _ if record.kind != resource.kind => return replace("it is of another kind now"),
+            _ if record.kind != resource.kind && !is_same_module => {
+                return replace("it is of another kind now");
+            }
+            _ if has_moved => return replace("its host is another machine now"),
             _ => {}
         }
-        let kind = &records.kinds[&resource.kind];
-        let mut reasons = Vec::new();
-        let mut in_place = true;
+        let mut reasons = Vec::from_iter(record.outdated.iter().map(Reason::fact));
+        if let Some(key) = resource.address.key.as_ref().filter(|_| kind.probe.is_some()) {
+            let instance = resource.address.node.instance(key);
+            reasons.extend(self.demand_of_rerun(&instance).map(Reason::fact));
+        }
+        let mut in_place = is_same || !is_same_module;
         // An imported resource was made with no one knows what.
         let is_known =
             |name: &&String| record.properties.contains_key(*name) || !kind.unsent.contains(name);
         for name in different_keys(&record.properties, properties).filter(is_known) {
-            in_place &= kind.updates_in_place(name);
+            in_place &= is_same_module || kind.updates_in_place(name);
             let (old, new) = (record.properties.get(name).cloned(), properties.get(name).cloned());
             if kind.document.as_ref() == Some(name) {
                 reasons.extend(super::document::differences("", old.as_ref(), new.as_ref()));

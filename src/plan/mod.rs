@@ -9,7 +9,7 @@ mod refresh;
 mod removal;
 mod world;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub use change::{Action, Change, Reason, different_keys};
@@ -20,9 +20,10 @@ pub use refresh::{refresh, strays};
 pub use removal::Removal;
 pub use world::{Viewpoint, World};
 
-use crate::address::{InstanceAddr, NodeName, Selector};
+use crate::address::{InstanceAddr, NodeName, ResourceAddr, Selector};
 use crate::artifact::Digest;
 use crate::resource::{Listings, OperationId, Procedure};
+use crate::state::ResourceRecord;
 use crate::value::EvalError;
 
 /// What the user asks for beyond the template, for one run.
@@ -39,6 +40,26 @@ pub struct Request {
     pub is_repair: bool,
     /// What to do instead of deploying.
     pub performance: Option<Rc<Performance>>,
+    /// To the questions of an earlier draft of the plan.
+    pub answers: BTreeMap<ResourceAddr, Answer>,
+}
+
+/// Whether a module's resource exists, which only the module can tell.
+#[derive(Debug)]
+pub struct Question {
+    pub address: ResourceAddr,
+    pub wanted: ResourceRecord,
+    /// What it would be an update of.
+    pub former: Option<ResourceRecord>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Exists,
+    Absent,
+    /// It is absent while the former one exists, so the two are not the same.
+    Another,
+    Failed(String),
 }
 
 /// A procedure, with what the deploys and deletes that it delegates will need.
@@ -64,6 +85,8 @@ pub struct Plan {
     pub repeats: BTreeSet<InstanceAddr>,
     /// Any of these stops the run before it changes anything.
     pub refusals: Vec<Refusal>,
+    /// Left unanswered, they are asked during the run, which fails where a plan would refuse.
+    pub questions: Vec<Question>,
     /// Of the changes and of all that their operations will use.
     pub digest: Digest,
 }
@@ -90,6 +113,21 @@ pub enum Refusal {
     ProtectedCluster { subject: String, action: Action },
     #[error("`{0}` has `deletion_policy: orphan`, and replacing it would delete it")]
     Orphan(String),
+    #[error(
+        "`{address}` wants the {noun} `{name}`, which exists and is not this cluster's\nTake it over with `clouni import '{address}' {}`, or choose another name.{}",
+        shlex::try_quote(name).unwrap_or_default(),
+        if *is_replacement { " If it is the one that the node has, state a narrower `identity`." } else { "" }
+    )]
+    Existing { address: String, noun: String, name: String, is_replacement: bool },
+    #[error(
+        "`{one}` and `{other}` are both the {noun} `{name}`\nIf they are not, name the options that tell them apart in `metadata: {{identity: \"A, B\"}}`."
+    )]
+    Twice { one: String, other: String, noun: String, name: String },
+    #[error(
+        "`{node}` needs an explicit `deletion_policy`: `{module}` {shortcoming}\nIn its `metadata`, give {}`orphan` to leave it at a delete, or `protect` to refuse one.",
+        if *can_delete { "`delete` to delete it whoever made it, " } else { "" }
+    )]
+    Undecided { node: String, module: String, shortcoming: &'static str, can_delete: bool },
 }
 
 #[derive(Debug, thiserror::Error)]

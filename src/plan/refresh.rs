@@ -35,6 +35,15 @@ pub fn refresh(records: &mut Records, listings: &Listings) {
             None => record.phase = Phase::Gone,
         }
     }
+    let gone = records.resources.values().filter(|record| record.phase == Phase::Gone);
+    let listed = gone.filter(|record| records.kinds[&record.kind].probe.is_none());
+    let gone: HashSet<_> = listed.filter_map(|record| record.id().map(String::from)).collect();
+    // What a module made on a server went with it.
+    for record in records.resources.values_mut() {
+        if record.venue.identity.as_str().is_some_and(|server| gone.contains(server)) {
+            record.phase = Phase::Gone;
+        }
+    }
 }
 
 /// Clouds return lists in any order, and others may add to a map.

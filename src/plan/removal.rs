@@ -43,13 +43,13 @@ impl Removal {
     pub(super) fn delay_needed(
         &mut self,
         records: &Records,
-        is_wanted: impl Fn(&ResourceAddr) -> bool,
+        cannot_wait: impl Fn(&ResourceAddr) -> bool,
     ) {
         let survivors =
             records.resources.iter().filter(|(address, _)| !self.resources.contains(address));
         let mut needed: Vec<_> = survivors.flat_map(|(_, record)| &record.needs).collect();
         while let Some(address) = needed.pop() {
-            if !is_wanted(address) && self.resources.remove(address) {
+            if !cannot_wait(address) && self.resources.remove(address) {
                 self.late.insert(address.clone());
                 needed.extend(&records.resources[address].needs);
             }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
-use crate::resource::{Deployment, Exprs, Machine, Operation};
-use crate::state::{Records, Write};
+use crate::resource::{Deployment, Exprs, Machine, Node, Operation, RETURNED, Resource, Venue};
+use crate::state::{Records, ResourceRecord, Write};
 use crate::value::{AttributeRef, EvalError, Expr, Map, Scope, Value};
 
 static NOTHING_PENDING: BTreeSet<InstanceAddr> = BTreeSet::new();
@@ -71,6 +73,35 @@ impl<'a> World<'a> {
         }
     }
 
+    pub fn venue(self, resource: &Resource) -> Venue {
+        let ResourceAddr { node: name, key, .. } = &resource.address;
+        let node = self.deployment.nodes.get(name).filter(|_| self.is_probed(resource));
+        let Some((node, key)) = node.zip(key.as_ref()) else { return Venue::default() };
+        let machine = Some(node.base.instance(key)).filter(|it| self.machine(it).is_some());
+        let identity = machine.as_ref().map(|it| self.identity(it)).unwrap_or_default();
+        Venue { machine, identity, escalation: node.escalation.clone() }
+    }
+
+    /// The record of a resource that is about to be made.
+    pub fn intent(
+        self,
+        resource: &Resource,
+        properties: Map,
+        mark: String,
+        created: Timestamp,
+    ) -> ResourceRecord {
+        let mut record = ResourceRecord::intent(resource, properties, mark, created);
+        if self.is_probed(resource) {
+            let label = self.records.kinds[&resource.kind].label(&record.properties);
+            record.attributes.insert("id".into(), label.into());
+        }
+        ResourceRecord { venue: self.venue(resource), ..record }
+    }
+
+    fn is_probed(self, resource: &Resource) -> bool {
+        self.records.kinds.get(&resource.kind).is_some_and(|kind| kind.probe.is_some())
+    }
+
     /// The inventory groups of a node's hosts.
     pub fn groups(self, node: &'a NodeName) -> impl Iterator<Item = &'a str> {
         let aliases = self.deployment.nodes.get(node).into_iter().flat_map(|node| &node.aliases);
@@ -110,8 +141,19 @@ impl Viewpoint<'_> {
             None if name == "tosca_id" => Ok(instance.key.default_id(&node.origin).into()),
             // Whoever reads it has waited for the node. A changing value would only cause reruns.
             None if name == "state" => Ok("started".into()),
-            None if pending.contains(instance) => Ok(Value::Unknown),
-            None => Err(unset()),
+            None => (self.returned(node, instance, name))
+                .or_else(|| pending.contains(instance).then_some(Value::Unknown))
+                .ok_or_else(unset),
+        }
+    }
+
+    /// What the module that manages an instance has returned under this name.
+    fn returned(&self, node: &Node, instance: &InstanceAddr, name: &str) -> Option<Value> {
+        let first = node.resources.first().filter(|it| self.world.is_probed(it))?;
+        let address = ResourceAddr { key: Some(instance.key.clone()), ..first.address.clone() };
+        match self.resource(&address, RETURNED).ok()? {
+            Value::Map(mut entries) if name != RETURNED => entries.swap_remove(name),
+            whole => Some(whole),
         }
     }
 }

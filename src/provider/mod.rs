@@ -8,6 +8,7 @@ mod fields;
 mod hosts;
 mod kubernetes;
 mod metadata;
+pub mod modules;
 mod nodes;
 mod openstack;
 mod operations;

@@ -94,6 +94,7 @@ pub fn lower(
             rerun: metadata.rerun,
             deletion: metadata.deletion,
             batch: metadata.batch,
+            escalation: metadata.escalation.clone(),
         };
         escalations.insert(name, metadata.escalation);
         deployment.nodes.insert(name.clone(), lowered);

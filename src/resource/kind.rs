@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::Projection;
+use super::{Probe, Projection};
 use crate::value::{Map, Value};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Kind {
     /// What people call it, such as `security group`.
@@ -61,13 +61,17 @@ pub struct Kind {
     /// Listed only for a cluster that uses it, as a cloud may lack it or keep it from a user.
     #[serde(default)]
     pub is_optional: bool,
+    /// For a kind that is made from a module alone. `list` is then never called, `create` also
+    /// updates, and a change of `identified_by` is a replacement.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Probe>,
 }
 
 /// A module and its arguments. Among these, `$id` is the object's id, `$properties` is the map of
 /// properties, `$changes` is that of the changed ones with the id, and `$NAME` is one property.
 /// `$dropped` has the entries that a changed map loses, and `$kept` the items that a list keeps.
 /// `{$merge: [A, B]}` is the map `A` with the entries of `B` laid over it, at any depth.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub module: String,
@@ -87,7 +91,7 @@ pub struct Update {
     pub call: Call,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Listing {
     pub name: String,

@@ -5,6 +5,7 @@
 mod inventory;
 mod kind;
 mod operation;
+mod probe;
 mod procedure;
 mod projection;
 mod search;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use inventory::{Claimant, Entry, Listed, Roster, as_written, jinja};
 pub use kind::{Call, Claim, Kind, Listing, Listings, Object, Readiness, at};
 pub use operation::{Become, Link, Operation, OperationId, Stage};
+pub use probe::{Probe, RETURNED, Venue};
 pub use procedure::{Activity, Guard, Procedure, ProcedureStep};
 pub use projection::Projection;
 pub use search::{Search, Wanted};
@@ -66,6 +68,9 @@ pub struct Node {
     pub deletion: Deletion,
     /// How many instances run an operation at once; all of them if `None`.
     pub batch: Option<usize>,
+    /// For a module that manages its resources. Each operation has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub escalation: Option<Become>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,7 +108,7 @@ pub struct Machine {
     pub facts: Map,
 }
 
-/// Something in a cloud.
+/// Something in a cloud, or that a module manages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
     pub address: ResourceAddr,
@@ -135,6 +140,8 @@ pub enum Deletion {
     Delete,
     Orphan,
     Protect,
+    /// Its module cannot keep the promises of the default, and the template has not chosen.
+    Undecided,
 }
 
 /// `SecurityGroup` as `security_group`.
@@ -199,6 +206,14 @@ impl Deployment {
 
     pub fn machines(&self) -> impl Iterator<Item = &Machine> {
         self.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.machine)
+    }
+
+    /// The Computes on which an operation or a module runs.
+    pub fn reached(&self) -> BTreeSet<NodeName> {
+        let nodes = self.nodes.values();
+        let places = nodes.clone().flat_map(Node::all_operations).flat_map(|op| &op.place);
+        let hosted = nodes.filter(|node| node.host.is_some() && !node.resources.is_empty());
+        places.chain(hosted.map(|node| &node.base)).cloned().collect()
     }
 
     /// What Python Clouni calls a resource's node in a provider template and in its records, such as

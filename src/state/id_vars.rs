@@ -21,7 +21,9 @@ impl ClusterDir {
     pub fn write_id_vars(&self, state: &State) -> std::io::Result<bool> {
         let State { deployment, records, .. } = state;
         let mut ids: BTreeMap<String, Json> = BTreeMap::new();
-        for (address, record) in records.resources.iter().filter(|(_, record)| record.exists()) {
+        let listed =
+            records.resources.iter().filter(|(_, it)| records.kinds[&it.kind].probe.is_none());
+        for (address, record) in listed.filter(|(_, record)| record.exists()) {
             let name = variable_name(&deployment.provider_node_name(address, &record.kind));
             let (key, entry) = match record.attributes.get("address") {
                 Some(ip) if record.kind.starts_with("openstack.nodes.FloatingIp") => {

@@ -10,7 +10,7 @@ use super::Settings;
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
 use crate::artifact::Digest;
 use crate::resource::{
-    Become, Exprs, Kind, Kinds, Link, Node, Object, Operation, OperationId, Resource, Stage,
+    Become, Exprs, Kind, Kinds, Link, Node, Object, Operation, OperationId, Resource, Stage, Venue,
 };
 use crate::value::{Map, Value};
 
@@ -73,6 +73,14 @@ pub struct ResourceRecord {
     pub attributes: Map,
     pub notes: Map,
     pub needs: BTreeSet<ResourceAddr>,
+    #[serde(default, skip_serializing_if = "Venue::is_default")]
+    pub venue: Venue,
+    /// Why its module has to run again, though no property has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outdated: Option<String>,
+    /// Check mode would change it right after its module has run, and so cannot show drift.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_restless: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,7 +109,18 @@ impl ResourceRecord {
             attributes: Map::new(),
             notes: resource.notes.clone(),
             needs: resource.needs(),
+            venue: Venue::default(),
+            outdated: None,
+            is_restless: false,
         }
+    }
+
+    /// Whether both stand for one resource of one module.
+    pub fn is_twin_of(&self, other: &Self, kinds: &Kinds) -> bool {
+        let kind = &kinds[&self.kind];
+        self.venue.is_same_place(&other.venue)
+            && kind.shares_module_with(&kinds[&other.kind])
+            && kind.means_same(&self.properties, &other.properties)
     }
 
     pub fn id(&self) -> Option<&str> {

@@ -67,6 +67,7 @@ impl State {
         }
         for (address, mut record) in take(&mut self.records.resources) {
             record.needs = record.needs.into_iter().map(|need| rename.resource(need)).collect();
+            record.venue.machine.iter_mut().for_each(|machine| rename.name(&mut machine.node));
             self.records.resources.insert(rename.resource(address), record);
         }
         for (mut address, mut record) in take(&mut self.records.instances) {

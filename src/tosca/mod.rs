@@ -4,9 +4,11 @@
 //! `path` follows functions through them, and `typing` applies types to values. `check` uses those
 //! three with every function's result unknown; `topology` uses them again with the real results.
 
+mod builtin;
 mod check;
 pub(crate) mod constraint;
 pub mod csar;
+mod generated;
 mod grammar;
 pub(crate) mod graph;
 mod inherit;
@@ -24,8 +26,11 @@ pub(crate) mod typing;
 pub mod units;
 pub(crate) mod workflow;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use builtin::written_types;
+pub use generated::{MODULE_ROOT, module_file};
 use project::Project;
 use report::Report;
 pub use report::Strictness;
@@ -33,7 +38,11 @@ pub use schema::json_schema;
 use service::Service;
 use types::{Property, Types};
 
+use crate::description::Descriptions;
 use crate::diagnostic::Diagnostics;
+
+/// Tells what it can of these modules, for the project in this folder.
+pub type Describe<'a> = &'a mut dyn FnMut(&Path, &BTreeSet<String>) -> Descriptions;
 
 /// A service template with its imports, free of the mistakes that can be found without inputs.
 #[derive(Debug)]
@@ -43,24 +52,35 @@ pub struct Template {
     pub(crate) service: Service,
     /// The imported services that can stand in for a node.
     pub(crate) substitutes: Vec<Service>,
+    /// Of the modules whose types it names.
+    pub modules: Descriptions,
 }
 
-/// `None` if there are errors. Warnings may come either way.
+/// `None` if there are errors. Warnings may come either way. Modules' options go unchecked.
 pub fn load(
     path: &Path,
     strictness: Strictness,
     diagnostics: &mut Diagnostics,
 ) -> Option<Template> {
+    load_with_modules(path, strictness, &mut |_, _| Descriptions::new(), diagnostics)
+}
+
+pub fn load_with_modules(
+    path: &Path,
+    strictness: Strictness,
+    describe: Describe,
+    diagnostics: &mut Diagnostics,
+) -> Option<Template> {
     let project = Project::of(path).map_err(|error| diagnostics.push(error)).ok()?;
     let mut report = Report::new(strictness);
-    let definitions = grammar::read(path, &project, &mut report);
+    let definitions = grammar::read(path, &project, describe, &mut report);
     if let Some(definitions) = definitions.as_ref().filter(|_| !report.is_overspent()) {
         check::check(definitions, &mut report);
     }
     let definitions = definitions.filter(|_| !report.has_errors());
     report.finish(diagnostics);
-    let grammar::Definitions { types, service, substitutes, .. } = definitions?;
-    Some(Template { project, types, service, substitutes })
+    let grammar::Definitions { types, service, substitutes, modules, .. } = definitions?;
+    Some(Template { project, types, service, substitutes, modules })
 }
 
 impl Template {

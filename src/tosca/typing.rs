@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::constraint::UNBOUNDED;
+use super::constraint::{Operator, UNBOUNDED};
+use super::generated::{FREE_FORMS, LENIENT_LIST};
 use super::primitive::{Primitive, infer, integer};
 use super::report::{Report, quoted_list};
 use super::term::{Call, Term, TermKind};
 use super::types::{Property, Schema, Type, Types, names};
 use crate::diagnostic::{Diagnostic, Span, closest};
-use crate::value::{Expr, MASK, Map, Value};
+use crate::value::{Expr, MASK, Map, Value, is_secret_name};
 use crate::yaml::{MAX_DEPTH, Name, Scalar};
 
 /// Roughly the memory that one value takes.
@@ -81,12 +82,41 @@ pub fn typed_member<'t>(
 }
 
 pub fn typed<'t>(context: &mut dyn Context<'t>, term: &Term, place: Place<'_>) -> Option<Expr> {
+    let mut value = typed_as_written(context, term, place)?;
+    if context.types().lineage(place.schema.type_id).any(|name| FREE_FORMS.contains(&name)) {
+        value.walk_mut(&mut mark_named_secrets);
+    }
+    Some(value)
+}
+
+fn mark_named_secrets(part: &mut Expr) {
+    match part {
+        Expr::Literal(value) => *value = std::mem::take(value).with_named_secrets(),
+        Expr::Map(entries) => {
+            let named = entries.iter_mut().filter(|(key, _)| is_secret_name(key));
+            let texts =
+                named.filter(|(_, it)| !matches!(it, Expr::Literal(it) if it.as_str().is_none()));
+            texts.for_each(|(_, item)| *item = secret(item.clone()));
+        }
+        _ => {}
+    }
+}
+
+fn typed_as_written<'t>(
+    context: &mut dyn Context<'t>,
+    term: &Term,
+    place: Place<'_>,
+) -> Option<Expr> {
     context.report().spend(VALUE_BYTES, &term.span)?;
     if place.depth > 2 * MAX_DEPTH {
         let message = "a value is nested without end, through the defaults of its data type";
         context.report().error(&term.span, message, "this contains itself");
         return None;
     }
+    let place = match &term.kind {
+        TermKind::Scalar(_) => for_single_value(context.types(), place),
+        _ => place,
+    };
     let value = match &term.kind {
         TermKind::Invalid => return None,
         TermKind::Null => return Some(Value::Null.into()),
@@ -107,6 +137,14 @@ pub fn typed<'t>(context: &mut dyn Context<'t>, term: &Term, place: Place<'_>) -
         TermKind::Map(entries) => map(context, entries, &term.span, place)?,
     };
     constrained(context, value, &term.span, place)
+}
+
+/// Where a module takes a list it also takes one item, which it is left to wrap or split.
+fn for_single_value<'a>(types: &'a Types, place: Place<'a>) -> Place<'a> {
+    match types.is(place.schema.type_id, LENIENT_LIST) {
+        true => Place { schema: types.entry_schema(place.schema), ..place },
+        false => place,
+    }
 }
 
 pub fn secret(value: Expr) -> Expr {
@@ -170,6 +208,7 @@ fn evaluated<'t>(
             TermKind::Map(entries.iter().map(|(key, item)| entry(key, item.clone())).collect())
         }
         Expr::Literal(scalar) => {
+            let place = for_single_value(context.types(), place);
             let value = read_scalar(context, &scalar.text()?, span, place)?;
             return constrained(context, value.into(), span, place);
         }
@@ -439,6 +478,13 @@ fn constrained<'t>(
             place.subject,
             shown(literal, place)
         )),
+    };
+    let error = match (&broken.operator, literal) {
+        (Operator::ValidValues, Value::String(text)) if !place.secret => {
+            let choices: Vec<_> = broken.operands.iter().filter_map(Term::as_name).collect();
+            error.suggest(text, choices.iter().map(|choice| &**choice))
+        }
+        _ => error,
     };
     let error = error.label(span, "breaks a constraint").label(&broken.span, "the constraint");
     if place.is_advisory {

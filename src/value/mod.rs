@@ -56,6 +56,18 @@ pub fn is_secret_name(name: &str) -> bool {
     SECRET_ENDINGS.iter().any(|ending| letters.ends_with(ending))
 }
 
+/// The value at a path of keys such as `metadata.name`, as secret or unknown as what holds it.
+pub fn part_at(entries: &Map, path: &str) -> Option<Value> {
+    let Some((key, rest)) = path.split_once('.') else { return entries.get(path).cloned() };
+    let whole = entries.get(key)?;
+    let part = match whole.revealed() {
+        Value::Map(inner) => part_at(inner, rest)?,
+        Value::Unknown => Value::Unknown,
+        _ => return None,
+    };
+    Some(if matches!(whole, Value::Secret(_)) { part.into_secret() } else { part })
+}
+
 impl Value {
     pub fn into_secret(self) -> Self {
         match self {
@@ -101,6 +113,27 @@ impl Value {
 
     pub fn has_secret(&self) -> bool {
         matches!(self, Self::Secret(_)) || self.children().any(Self::has_secret)
+    }
+
+    /// Whether a secret within could not be decrypted.
+    pub fn has_lost_secret(&self) -> bool {
+        matches!(self, Self::Secret(inner) if **inner == Self::Null)
+            || self.children().any(Self::has_lost_secret)
+    }
+
+    /// Marks each text within whose key names a secret.
+    pub fn with_named_secrets(self) -> Self {
+        let entry = |(key, value): (String, Self)| match value {
+            Self::String(_) if is_secret_name(&key) => (key, value.into_secret()),
+            _ => (key, value.with_named_secrets()),
+        };
+        match self {
+            Self::Map(entries) => Self::Map(entries.into_iter().map(entry).collect()),
+            Self::List(items) => {
+                Self::List(items.into_iter().map(Self::with_named_secrets).collect())
+            }
+            other => other,
+        }
     }
 
     /// The text of every secret scalar within.

@@ -19,6 +19,8 @@ mod installing;
 mod inventory;
 mod kubernetes;
 mod laws;
+mod module_resources;
+mod module_types;
 mod modules;
 mod openstack;
 mod openstack_networks;

@@ -3,15 +3,16 @@
 
 mod instances;
 mod leaving;
+mod probes;
 mod resources;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Action, Change, FileDigests, Graph, Judge, Plan, PlanError, Reason, Refusal, Removal, Request,
-    Vertex, World,
+    Action, Change, FileDigests, Graph, Judge, Plan, PlanError, Question, Reason, Refusal, Removal,
+    Request, Vertex, World,
 };
-use crate::address::{InstanceAddr, InstanceKey, NodeName, Selector};
+use crate::address::{InstanceAddr, InstanceKey, NodeName, ResourceAddr, Selector};
 use crate::artifact::Digest;
 use crate::resource::{Deletion, Deployment, Listings};
 use crate::state::{Records, ResourceRecord, State};
@@ -33,6 +34,11 @@ struct Planner<'a> {
     removal: Removal,
     repeats: BTreeSet<InstanceAddr>,
     refusals: Vec<Refusal>,
+    /// The wanted resources of modules, so far.
+    claims: Vec<(ResourceAddr, ResourceRecord)>,
+    /// Resources of modules whose identity another one wants.
+    in_the_way: HashSet<ResourceAddr>,
+    questions: Vec<Question>,
 }
 
 pub fn plan(
@@ -63,6 +69,9 @@ pub fn plan(
         removal,
         repeats,
         refusals,
+        claims: Vec::new(),
+        in_the_way: HashSet::new(),
+        questions: Vec::new(),
     };
     let resources: HashSet<_> = wanted.resources().map(|resource| &resource.address).collect();
     planner.remove_unwanted(&resources);
@@ -80,7 +89,11 @@ pub fn plan(
             (_, _, Vertex::Done) => {}
         }
     }
-    planner.removal.delay_needed(&state.records, |address| resources.contains(address));
+    let cannot_wait: HashSet<_> = (planner.removal.resources.iter())
+        .filter(|address| resources.contains(address) || planner.cannot_wait(address))
+        .cloned()
+        .collect();
+    planner.removal.delay_needed(&state.records, |address| cannot_wait.contains(address));
     Ok(planner.finish())
 }
 
@@ -109,6 +122,27 @@ impl Planner<'_> {
         self.request.replace.iter().any(asked)
     }
 
+    /// Whether the instance of `host` under a resource is taken down.
+    fn is_leaving(&self, host: &NodeName, address: &ResourceAddr) -> bool {
+        address.key.as_ref().is_some_and(|key| self.removal.instances.contains(&host.instance(key)))
+    }
+
+    /// Whether an unwanted resource must go before the build, though a survivor still uses it.
+    fn cannot_wait(&self, address: &ResourceAddr) -> bool {
+        let stored = self.state.deployment.nodes.get(&address.node);
+        let host = stored.and_then(|node| node.host.as_ref());
+        self.in_the_way.contains(address) || host.is_some_and(|host| self.is_leaving(host, address))
+    }
+
+    /// Whether a change is to a resource that no module can delete.
+    fn is_lasting(&self, change: &Change) -> bool {
+        let Records { kinds, resources, .. } = &self.state.records;
+        let (node, key) = (change.node.clone(), change.instance.clone());
+        let address = change.resource.clone().map(|role| ResourceAddr { node, key, role });
+        let record = address.and_then(|address| resources.get(&address));
+        record.is_some_and(|record| !kinds[&record.kind].can_delete())
+    }
+
     fn change_of(&mut self, address: &InstanceAddr) -> &mut Change {
         let position = *self.positions.entry(address.clone()).or_insert_with(|| {
             self.changes.push(Change::of_instance(address, Action::Update, Vec::new()));
@@ -123,8 +157,9 @@ impl Planner<'_> {
             if change.reasons.is_empty() {
                 change.reasons.push(Reason::fact("its last deploy did not finish"));
             }
-            change.leaves_running =
-                change.action == Action::Delete && self.removal.orphans.contains(&change.node);
+            let is_lasting = self.is_lasting(change);
+            change.leaves_running = change.action == Action::Delete
+                && (is_lasting || self.removal.orphans.contains(&change.node));
             let (subject, action) = (change.subject(), change.action);
             let destroys =
                 change.needs_approval && matches!(action, Action::Delete | Action::Replace);
@@ -134,7 +169,9 @@ impl Planner<'_> {
                 _ if self.is_protected(&change.node) => {
                     Some(Refusal::ProtectedCluster { subject, action })
                 }
-                Deletion::Orphan if action == Action::Replace && change.resource.is_some() => {
+                Deletion::Orphan
+                    if action == Action::Replace && change.resource.is_some() && !is_lasting =>
+                {
                     Some(Refusal::Orphan(subject))
                 }
                 _ => None,
@@ -143,8 +180,8 @@ impl Planner<'_> {
         let old = World::new(&self.state.deployment, &self.state.records).outputs();
         let outputs = Reason::between("output", &old, &self.world().outputs());
         let digest = self.digest(&changes);
-        let Self { removal, repeats, refusals, .. } = self;
-        Plan { changes, outputs, removal, repeats, refusals, digest }
+        let Self { removal, repeats, refusals, questions, .. } = self;
+        Plan { changes, outputs, removal, repeats, refusals, questions, digest }
     }
 
     fn digest(&self, changes: &[Change]) -> Digest {

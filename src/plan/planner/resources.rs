@@ -1,4 +1,4 @@
-//! Planning a cloud resource that is wanted.
+//! Planning a resource that is wanted.
 
 use super::Planner;
 use crate::address::ResourceAddr;
@@ -30,6 +30,7 @@ impl Planner<'_> {
             verdict =
                 ResourceVerdict::Replace(vec![Reason::Fact(format!("`{foundation}` is replaced"))]);
         }
+        let (verdict, remark) = self.probe(resource, &properties, verdict)?;
         let kind = &self.state.records.kinds[&resource.kind];
         let mut change = match verdict {
             ResourceVerdict::Keep => return Ok(()),
@@ -49,6 +50,7 @@ impl Planner<'_> {
                 Change::of_resource(address, Action::Replace, reasons)
             }
         };
+        change.reasons.extend(remark);
         let held_anything = record.is_some_and(|record| record.was_ready);
         if change.action == Action::Create {
             // An empty stand-in for a lost, protected server must not appear unasked.
@@ -62,7 +64,11 @@ impl Planner<'_> {
         }
         change.needs_approval &= held_anything;
         self.check_claim(resource, &properties);
-        if change.action != Action::Update {
+        if let Some((key, _)) = address.key.as_ref().zip(kind.probe.as_ref()) {
+            // Its module may yet return what it has not so far.
+            self.pending.insert(address.node.instance(key));
+        }
+        if change.action != Action::Update || kind.probe.as_ref().is_some_and(|it| it.only_reads) {
             let names = kind.attributes.keys().map(String::as_str).chain(["id"]);
             let rehearsed = ResourceRecord {
                 attributes: names.map(|name| (name.into(), Value::Unknown)).collect(),

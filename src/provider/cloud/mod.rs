@@ -14,7 +14,7 @@ mod sticky;
 mod storage;
 mod wish;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::net::IpAddr;
 
 pub use compute::{Compute, Server};
@@ -273,8 +273,7 @@ pub fn place<'a>(
     let wishes = Wishes::read(terms, topology, &mut Diagnostics::default());
     let mut site = Site { cloud, terms, topology, context, deployment, diagnostics };
     let Some(wiring) = Wiring::settle(&mut site, &wishes) else { return };
-    let operations = site.deployment.nodes.values().flat_map(|node| node.all_operations());
-    let reached: BTreeSet<_> = operations.filter_map(|op| op.place.clone()).collect();
+    let reached = site.deployment.reached();
     let mut groups = HashMap::new();
     for (node, wish) in &wishes.computes {
         let compute = Compute::new(node, wish, &wiring, reached.contains(&node.name));

@@ -274,11 +274,7 @@ pub fn place(
             diagnostics
                 .push(unused.label(&node.span, "has only the rules that the template gives it"));
         }
-        let runs_software = deployment
-            .nodes
-            .values()
-            .flat_map(|it| it.all_operations())
-            .any(|it| it.place.as_ref() == Some(&node.name));
+        let runs_software = deployment.reached().contains(&node.name);
         if runs_software
             && lowered.instances.iter().flat_map(|it| &it.machine).any(|it| it.user.is_none())
         {

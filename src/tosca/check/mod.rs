@@ -18,7 +18,7 @@ use crate::value::{Expr, Value};
 use crate::yaml::Name;
 
 pub fn check(definitions: &Definitions, report: &mut Report) {
-    let Definitions { types, service, substitutes, defaults } = definitions;
+    let Definitions { types, service, substitutes, defaults, .. } = definitions;
     let mut outside = OutsideTopology { types, report };
     for DefaultValue { subject, name, definition } in defaults {
         if let Some(value) = &definition.value {

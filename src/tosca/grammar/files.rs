@@ -11,7 +11,6 @@ use crate::tosca::profiles::{self, Profile};
 use crate::tosca::types::{Key, Kind, Location, Named, TypeId, names};
 use crate::yaml::{self, Entry, Name, Node};
 
-const NORMATIVE_TYPES: &str = include_str!("../normative.yaml");
 const MAX_FILES: usize = 1_000;
 const MAX_TOTAL_BYTES: usize = 32 << 20;
 const VERSION_KEY: &str = "tosca_definitions_version";
@@ -97,19 +96,24 @@ impl Reader<'_> {
     }
 
     pub(super) fn read_normative_types(&mut self) -> Option<usize> {
-        let builtin = Source { path: "(normative types)".into(), text: NORMATIVE_TYPES.into() };
+        let builtin =
+            Source { path: "(normative types)".into(), text: profiles::NORMATIVE.text.into() };
         let builtin = yaml::parse(Arc::new(builtin)).expect("the normative types are valid YAML");
         self.add_file(&builtin, Path::new("/"))
     }
 
     pub(super) fn read_profiles(&mut self, profiles: Vec<&Profile>) -> Option<()> {
         for Profile { namespace, text } in profiles {
-            let source =
-                Source { path: format!("({namespace} types)").into(), text: (*text).into() };
-            let root = yaml::parse(Arc::new(source)).expect("the built-in types are valid YAML");
-            let file = self.add_file(&root, Path::new("/"))?;
-            self.profiles.push(file);
+            self.add_profile(namespace, text)?;
         }
+        Some(())
+    }
+
+    pub(super) fn add_profile(&mut self, namespace: &str, text: &str) -> Option<()> {
+        let source = Source { path: format!("({namespace} types)").into(), text: text.into() };
+        let root = yaml::parse(Arc::new(source)).map_err(|error| self.report.push(error)).ok()?;
+        let file = self.add_file(&root, Path::new("/"))?;
+        self.profiles.push(file);
         Some(())
     }
 

@@ -10,6 +10,7 @@ mod files;
 mod filter;
 mod function;
 mod interface;
+mod modules;
 mod namespace;
 mod node;
 mod policy;
@@ -24,12 +25,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use files::File;
+pub(super) use namespace::aliases;
 
+use super::Describe;
 use super::profiles::PROFILES;
 use super::project::Project;
 use super::report::{Report, Strictness};
 use super::service::Service;
 use super::types::{Entity, Key, Origin, Property, TypeId, Types};
+use crate::description::Descriptions;
 use crate::diagnostic::Diagnostic;
 use crate::yaml::Name;
 
@@ -41,6 +45,7 @@ pub struct Definitions {
     pub substitutes: Vec<Service>,
     /// They can be checked only once every data type is known.
     pub defaults: Vec<DefaultValue>,
+    pub modules: Descriptions,
 }
 
 /// A definition that comes with a value.
@@ -66,14 +71,22 @@ struct Reader<'r> {
     /// An import or a section could not be read, so an unknown type is no new mistake.
     types_are_missing: bool,
     defaults: Vec<DefaultValue>,
+    modules: Descriptions,
 }
 
-pub fn read(path: &Path, project: &Project, report: &mut Report) -> Option<Definitions> {
+pub fn read(
+    path: &Path,
+    project: &Project,
+    describe: Describe,
+    report: &mut Report,
+) -> Option<Definitions> {
     let mut reader = Reader::new(project, report);
     reader.read_files(path)?;
+    reader.read_modules(describe)?;
     reader.read_types();
     let (service, substitutes) = reader.read_services();
-    Some(Definitions { types: reader.types, service, substitutes, defaults: reader.defaults })
+    let Reader { types, defaults, modules, .. } = reader;
+    Some(Definitions { types, service, substitutes, defaults, modules })
 }
 
 /// The normative types, and those of every provider.
@@ -98,6 +111,7 @@ impl<'r> Reader<'r> {
             current: BUILTIN,
             types_are_missing: false,
             defaults: Vec::new(),
+            modules: Descriptions::new(),
         }
     }
 

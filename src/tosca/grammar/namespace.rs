@@ -72,9 +72,10 @@ impl Reader<'_> {
     pub(super) fn type_named(&mut self, kinds: &[Kind], name: &Name, user: &str) -> Option<TypeId> {
         let found = kinds.iter().find_map(|&kind| self.find_type(kind, name));
         if found.is_none() && !self.types_are_missing {
-            let error = self.unknown_type(kinds, name, user);
+            let error = self.explain_missing(name, self.unknown_type(kinds, name, user));
             self.report.push(error);
         }
+        found.into_iter().for_each(|id| self.note_undescribed(id, name));
         found
     }
 

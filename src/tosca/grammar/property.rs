@@ -319,8 +319,11 @@ impl Reader<'_> {
     pub(super) fn assign_values(&mut self, fields: &Fields, entity: &mut Entity, what: &str) {
         for role in [Role::Property, Role::Attribute] {
             let section = fields.get(role.section().trim_matches('`'));
-            for entry in self.table(section, role.section()) {
-                self.assign(entry, entity, role, what);
+            let entries = self.table(section, role.section());
+            for entry in entries {
+                let option =
+                    (role == Role::Property).then(|| self.unaliased(entry, entries, entity));
+                self.assign(option.flatten().as_ref().unwrap_or(entry), entity, role, what);
             }
             // What a malformed section was to give is not also missing.
             entity.members.incomplete |= section.is_some_and(|node| node.as_map().is_none());

@@ -95,6 +95,7 @@ impl Reader<'_> {
             if self.current == BUILTIN {
                 declared.extend(aliases(key).into_iter().map(|alias| (alias, id)));
             }
+            self.types[id].members.incomplete = self.is_undescribed(id);
             let what = format!("{} type `{key}`", kind.word());
             let fields = match kind {
                 Kind::Interface => self.interface_fields(value, &what, Level::InterfaceType),

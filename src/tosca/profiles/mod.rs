@@ -9,8 +9,13 @@ pub struct Profile {
     pub text: &'static str,
 }
 
+pub const NORMATIVE: Profile =
+    Profile { namespace: "normative", text: include_str!("../normative.yaml") };
+pub const MODULE: Profile = Profile { namespace: "module", text: include_str!("module.yaml") };
+
 /// Each may use the types of those before it.
 pub const PROFILES: &[Profile] = &[
+    MODULE,
     Profile { namespace: "provider", text: include_str!("provider.yaml") },
     Profile { namespace: "openstack", text: include_str!("openstack.yaml") },
     Profile { namespace: "amazon", text: include_str!("amazon.yaml") },

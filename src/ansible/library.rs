@@ -1,0 +1,119 @@
+//! The modules that a project can call, and their descriptions, which are kept for as long as the
+//! same version of a collection is installed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Launch;
+use crate::artifact::Digest;
+use crate::description::{Description, Descriptions, Lookup};
+
+const SCRIPT: &str = include_str!("describe.py");
+
+pub struct Library {
+    launch: Launch,
+    /// Folders of collections that Ansible would not search by itself.
+    collections: Vec<PathBuf>,
+    cache: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("Ansible cannot describe its modules: {0}\nRun `clouni doctor`.")]
+pub struct LibraryError(String);
+
+#[derive(Deserialize)]
+struct Answer {
+    #[serde(flatten)]
+    lookup: Lookup,
+    #[serde(default)]
+    witnesses: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    /// The files that tell which version is installed, as they were. Most do not exist.
+    witnesses: BTreeMap<PathBuf, Option<Digest>>,
+    description: Description,
+}
+
+impl Library {
+    pub fn new(launch: Launch, project: &Path, data_dir: &Path) -> Self {
+        let folders = [project.join("collections"), launch.assets.collections()];
+        let collections: Vec<_> = folders.into_iter().filter(|it| it.is_dir()).collect();
+        let own = launch.environment.iter().find(|(name, _)| name == "ANSIBLE_CONFIG");
+        let config = own.map(|(_, path)| path.clone()).or(std::env::var("ANSIBLE_CONFIG").ok());
+        let config = config.map(|path| (Digest::of_path(path.as_ref()).ok(), path));
+        let path = std::env::var_os("ANSIBLE_COLLECTIONS_PATH");
+        let search = format!("{:?}", (launch.runtime.root(), &collections, config, path, SCRIPT));
+        let cache = data_dir.join("descriptions").join(Digest::of(search).to_string());
+        Self { launch, collections, cache }
+    }
+
+    /// Those that are known without starting Ansible.
+    pub fn cached(&self, names: &BTreeSet<String>) -> Descriptions {
+        let read = |name: &String| {
+            let entry: Entry = serde_json::from_slice(&fs::read(self.file(name)).ok()?).ok()?;
+            let is_current =
+                entry.witnesses.iter().all(|(path, digest)| Digest::of_path(path).ok() == *digest);
+            is_current.then(|| (name.clone(), Lookup::Found(entry.description)))
+        };
+        names.iter().filter_map(read).collect()
+    }
+
+    pub fn describe(&self, names: &BTreeSet<String>) -> Result<Descriptions, LibraryError> {
+        let mut known = self.cached(names);
+        let unknown: Vec<_> = names.iter().filter(|name| !known.contains_key(*name)).collect();
+        if unknown.is_empty() {
+            return Ok(known);
+        }
+        for (name, Answer { lookup, witnesses }) in self.ask::<Answer>(&unknown)? {
+            if let Lookup::Found(description) = &lookup {
+                // Without it, the next run merely asks again.
+                _ = self.keep(&name, description, witnesses);
+            }
+            known.insert(name, lookup);
+        }
+        Ok(known)
+    }
+
+    /// The summary of each module that is installed.
+    pub fn summaries(&self) -> Result<BTreeMap<String, String>, LibraryError> {
+        self.ask(&[])
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.cache.join(format!("{name}.json"))
+    }
+
+    fn keep(&self, name: &str, description: &Description, paths: Vec<PathBuf>) -> io::Result<()> {
+        let witnesses = paths.into_iter().map(|path| (path.clone(), Digest::of_path(&path).ok()));
+        let entry = Entry { witnesses: witnesses.collect(), description: description.clone() };
+        fs::create_dir_all(&self.cache)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&self.cache)?;
+        draft.write_all(&serde_json::to_vec(&entry)?)?;
+        Ok(draft.persist(self.file(name)).map(drop)?)
+    }
+
+    fn ask<T: DeserializeOwned>(
+        &self,
+        names: &[&String],
+    ) -> Result<BTreeMap<String, T>, LibraryError> {
+        let failed = |cause: &dyn ToString| LibraryError(cause.to_string());
+        let collections = serde_json::to_string(&self.collections).map_err(|e| failed(&e))?;
+        let mut python = Command::new(self.launch.runtime.python());
+        python.args(["-P", "-B", "-c", SCRIPT, &collections]).args(names);
+        python.envs(self.launch.environment.clone()).current_dir(self.launch.assets.root());
+        let output = python.stdin(Stdio::null()).output().map_err(|e| failed(&e))?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(failed(&said.lines().last().unwrap_or("it was killed")));
+        }
+        serde_json::from_slice(&output.stdout).map_err(|e| failed(&e))
+    }
+}
