@@ -276,7 +276,7 @@ class _Broker:
         self._agents: list[_Agent] = []
 
     def serve(self, listener: socket.socket, alive: int, preload: list[str]) -> None:
-        for sdk in {"", *preload}:
+        for sdk in preload or [""]:  # A cloud's operations mostly run elsewhere.
             self._agents.append(_Agent(self, local_target(sys.executable, sdk)))
         numbers = itertools.count()
         while alive not in (readable := self.loop.turn(listener.fileno(), alive)):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Keeps Ansible's own temporary folders without a shell, which `copy` would start four times."""
+"""Does Ansible's own errands without a shell: finding Python, and keeping temporary folders."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import stat
 # Only what a shell would take literally.
 _PATH = r"/[\w./-]+"
 _TEMP = rf"{_PATH}/ansible-tmp-[\w./-]+"
+_FIND = re.compile(r"echo FOUND; ((?:command -v '[\w./]*python[\d.]*'; )+)echo ENDFOUND")
 _HOME = re.compile(r"echo (~\w[\w.-]*)")
 _MAKE = re.compile(
     rf'\( umask 77 && mkdir -p "` echo ({_PATH}) `"&& mkdir "` echo ({_TEMP}) `" '
@@ -24,6 +25,9 @@ _REMOVE = re.compile(rf"rm -f -r ({_TEMP}) > /dev/null 2>&1")
 def do(command: str) -> bytes | None:
     """The command's output. None leaves it to a shell, which then also words any error."""
     with contextlib.suppress(OSError):
+        if found := _FIND.fullmatch(command):
+            pythons = filter(None, map(shutil.which, found[1].split("'")[1::2]))
+            return os.fsencode("\n".join(["FOUND", *pythons, "ENDFOUND\n"]))
         if found := _HOME.fullmatch(command):
             return os.fsencode(os.path.expanduser(found[1]) + "\n")
         if found := _MAKE.fullmatch(command):
