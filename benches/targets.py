@@ -8,6 +8,7 @@ SPEEDUPS = {
     ("chain", "deploy, s", "mitogen"): 2,
     ("redeploy", "unchanged redeploy, s", "opentofu"): 2,
     ("ssh", "deploy, s", "mitogen"): 1.5,
+    ("ssh-group", "deploy, s", "mitogen"): 1.5,
     ("openstack", "deploy, s", "opentofu"): 2,
     ("openstack", "unchanged redeploy, s", "opentofu"): 1,
     ("openstack10", "deploy, s", "opentofu"): 1.5,

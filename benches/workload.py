@@ -26,6 +26,8 @@ class Workload:
     addresses: Sequence[str] = ("localhost",)
     chained: bool = False
     tasks: Path = TASKS
+    # The inventory's group that holds the addresses. Without one, each is a Compute.
+    group: str | None = None
 
     @property
     def folders(self) -> list[Path]:
@@ -80,9 +82,9 @@ class Workload:
         }
 
     def _nodes(self) -> Iterable[tuple[str, dict[str, Any]]]:
-        for index, address in enumerate(self.addresses):
-            host = f"host{index}"
-            yield host, {"type": "tosca.nodes.Compute", "attributes": {"public_address": address}}
+        computes = {f"host{n}": {"public_address": each} for n, each in enumerate(self.addresses)}
+        for host, attributes in ({self.group: {}} if self.group else computes).items():
+            yield host, {"type": "tosca.nodes.Compute", "attributes": attributes}
             for number, folder in enumerate(self.folders):
                 requirements = [{"host": host}]
                 if self.chained and number > 0:

@@ -8,6 +8,7 @@ CASES = {
     "varied": local.VARIED,
     "redeploy": redeploy.CASE,
     "ssh": ssh.CASE,
+    "ssh-group": ssh.GROUP,
     "openstack": openstack.case(servers=3),
     "openstack10": openstack.case(servers=10),
     "validate": validate.CASE,

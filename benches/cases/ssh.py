@@ -1,5 +1,6 @@
 """Small operations on many existing hosts."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +38,12 @@ def clouni(folder: Path) -> Figures:
     return _timed(tools.clouni(folder, *deploy, "--ssh-user", "ubuntu", "--ssh-key", _key()), work)
 
 
+def clouni_by_inventory(folder: Path) -> Figures:
+    work = replace(_workload(folder), group="direct")
+    deploy = ["deploy", "-c", "bench", "-t", str(work.template_for_clouni(folder))]
+    return _timed(tools.clouni(folder, *deploy, "--inventory", lab.inventory()), work)
+
+
 def mitogen(folder: Path) -> Figures:
     work = _workload(folder)
     playbook = work.playbook(folder)
@@ -47,4 +54,9 @@ CASE = Case(
     f"{HOSTS} SSH hosts, with {OPERATIONS} such operations on each",
     {"clouni": clouni, "mitogen": mitogen},
     partial(lab.running, "hosts", "hosts", str(HOSTS)),
+)
+GROUP = replace(
+    CASE,
+    description="the same, with the hosts as one group of an inventory",
+    contenders={"clouni": clouni_by_inventory, "mitogen": mitogen},
 )

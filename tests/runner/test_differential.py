@@ -110,6 +110,49 @@ def test_a_task_that_runs_again_is_templated_again(both: Both) -> None:
     }
 
 
+@pytest.mark.parametrize("hosts", [{"web": LOCAL}, TWO_HOSTS])
+def test_an_imports_keywords_are_templated_for_each_task(both: Both, hosts: Json) -> None:
+    outcome = both(
+        play("""
+        - set_fact: {word: "{{ inventory_hostname }}"}
+        - import_tasks: inner.yml
+          environment: {WORD: "{{ word }}"}
+          ignore_errors: "{{ word == 'later' }}"
+        - set_fact: {seen: "{{ first.stdout }} {{ second.stdout }}"}
+        """),
+        files={
+            "inner.yml": """
+                - {shell: echo $WORD, register: first}
+                - set_fact: {word: later}
+                - {shell: echo $WORD; false, register: second}
+                """
+        },
+        hosts=hosts,
+    )
+    for name in hosts:
+        assert outcome["hosts"][name]["facts"]["seen"] == f"{name} later"
+
+
+def test_the_hosts_of_a_play_work_at_once_and_apart(both: Both) -> None:
+    """Each waits for all the others, by a module, by a shell and between retries."""
+    outcome = both(
+        play("""
+        - template: {src: own.j2, dest: "{{ work }}/{{ item }}-{{ inventory_hostname }}"}
+          loop: [x, y]
+        - shell: touch 1{{ inventory_hostname }}; until ls 1a 1b 1c; do sleep .1; done
+        - raw: touch 2{{ inventory_hostname }}; until ls 2a 2b 2c; do sleep .1; done
+        - {shell: "touch 3{{ inventory_hostname }}; ls 3a 3b 3c", retries: 30, delay: 1}
+        - {command: "cat x-{{ inventory_hostname }}", register: own, timeout: 60}
+        - set_fact: {read: "{{ own.stdout }}"}
+        """),
+        files={"own.j2": "{{ item }} on {{ inventory_hostname }}"},
+        hosts=dict.fromkeys("abc", LOCAL),
+    )
+    assert [host["facts"]["read"] for host in outcome["hosts"].values()] == [
+        f"x on {name}" for name in "abc"
+    ]
+
+
 def test_environment_until_timeout_and_lookups(both: Both) -> None:
     outcome = both(
         play("""

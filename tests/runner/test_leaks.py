@@ -171,7 +171,7 @@ def test_a_reused_process_has_only_caches_changed(tmp_path: Path) -> None:
     audit = [PYTHON, Path(__file__).with_name("audit.py"), step.dir, *step.arguments()]
     changed = json.loads(subprocess.check_output(audit))
     assert changed, "the audit sees the caches"
-    assert [path for path in changed if not path.endswith(tuple(_CACHES))] == []
+    assert [path for path in changed if not any(name in path for name in _CACHES)] == []
 
 
 def test_only_a_process_that_ran_ansibles_own_code_is_reused(tmp_path: Path) -> None:

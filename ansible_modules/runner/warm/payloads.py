@@ -9,6 +9,7 @@ import glob
 import io
 import marshal
 import os
+import threading
 import zipfile
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from ..payload_cache import Payload, PayloadCache, digest, write_payload
 _INVOCATION = b'\nif __name__ == "__main__":\n    _ansiballz_main(\n'
 _ARCHIVE_START, _ARCHIVE_END = b"\nzip_data='", b"',\n)\n"
 _NO_EXTENSIONS = b"\nextensions={},"
+_USUAL_LIMITS = b"\nrlimit_nofile=0,"
 _SDKS = {
     "/openstack/cloud/": "openstack",
     "/openstack_identity.py": "openstack",
@@ -51,11 +53,12 @@ class Payloads:
     def __init__(self, cache: PayloadCache, run_folder: str) -> None:
         self._cache = cache
         self._run_folder = run_folder
-        self._latest: Built | None = None
+        self._thread = threading.local()
         around(action, "modify_module")(self._build)
 
     def find(self, program: bytes | None) -> Built | None:
-        return self._latest if self._latest and self._latest.program == program else None
+        latest: Built | None = getattr(self._thread, "latest", None)
+        return latest if latest and latest.program == program else None
 
     def _build(self, modify_module: Wrapper, **kwargs: Any) -> Any:
         path = kwargs["module_path"]
@@ -69,14 +72,15 @@ class Payloads:
             constants.DEFAULT_LOCAL_TMP = own
         wrapper, marker, rest = module.b_module_data.partition(_INVOCATION)
         arguments, found, archive = rest.rpartition(_ARCHIVE_START)
-        self._latest = None
+        self._thread.latest = None
         if found and archive.endswith(_ARCHIVE_END) and _NO_EXTENSIONS in arguments:
-            self._latest = Built(
+            self._thread.latest = Built(
                 module.b_module_data,
                 self._publish(wrapper, archive.removesuffix(_ARCHIVE_END), shared),
                 b"%s%s\nzip_data=%s)" % (marker, arguments, library.ARCHIVE_VARIABLE.encode()),
                 next((sdk for part, sdk in _SDKS.items() if part in path), ""),
                 os.path.basename(shared or "").startswith("builtin-")
+                and _USUAL_LIMITS in arguments
                 and os.path.basename(path).removesuffix(".py") in _LEAVE_NO_TRACE,
             )
         return module

@@ -17,6 +17,7 @@ from ansible.plugins import loader, strategy
 from ansible_collections.clouni.clouni.plugins.plugin_utils.patching import Wrapper, around
 
 from .. import installation
+from . import turns
 
 # Once results wake the strategy, it polls only for workers that have ended.
 _RARER_POLLS = 5
@@ -79,7 +80,8 @@ def _wake_on_results() -> None:
         return original(queue)
 
     def nap(seconds: float) -> None:
-        arrived.wait(seconds * _RARER_POLLS)
-        arrived.clear()
+        with turns.waiting():
+            arrived.wait(seconds * _RARER_POLLS)
+            arrived.clear()
 
     strategy.time = types.SimpleNamespace(**{**vars(time), "sleep": nap})

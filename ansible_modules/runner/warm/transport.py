@@ -21,6 +21,7 @@ from ansible_collections.clouni.clouni.plugins.plugin_utils.patching import Wrap
 
 from ..agent import chores, wire
 from ..broker import BOOTSTRAP, Target, local_target
+from . import turns
 from .payloads import Built, Payloads
 
 Result = tuple[int, bytes, bytes]
@@ -73,6 +74,9 @@ class _Route(NamedTuple):
 def install(address: str, payloads: Payloads) -> None:
     local = sys.modules["ansible.plugins.connection.local"].Connection
     ssh = sys.modules["ansible.plugins.connection.ssh"].Connection
+    for plugin in (local, ssh):
+        for method in ("exec_command", "put_file", "fetch_file"):
+            around(plugin, method)(_out_of_turn)
 
     @around(ActionBase, "_low_level_execute_command")
     def remember(execute: Wrapper, action: Any, cmd: str, *args: Any, **kwargs: Any) -> Any:
@@ -134,6 +138,11 @@ def install(address: str, payloads: Payloads) -> None:
     def reset(stock: Wrapper, connection: Any) -> None:
         _reset(address, _ssh_host(connection))
         stock(connection)
+
+
+def _out_of_turn(stock: Wrapper, *args: Any, **kwargs: Any) -> Any:
+    with turns.waiting():
+        return stock(*args, **kwargs)
 
 
 def _route(connection: Any, becomes: bool) -> _Route | None:
@@ -199,6 +208,7 @@ def _run_module(address: str, route: _Route, command: str, module: Built) -> Res
     return _call(address, route, target, request, module.invocation)
 
 
+@turns.waiting()
 def _call(
     address: str, route: _Route, target: Target, request: wire.Header, body: bytes
 ) -> Result | None:

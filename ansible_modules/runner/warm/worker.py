@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Runs the tasks of a one-host play in the playbook's process, saving a fork for each."""
+"""Runs tasks in the playbook's process, saving a fork for each task and host."""
 
 from __future__ import annotations
 
+import contextvars
 import copy
 import os
+import threading
 from typing import Any
 
 from ansible._internal import _task
@@ -14,9 +16,13 @@ from ansible.executor.task_executor import TaskExecutor
 from ansible.plugins import loader, strategy
 
 from ..installation import is_installed
+from . import turns
 
 # These talk to the strategy while they run, which it could not answer.
 _NEED_A_WORKER = {"add_host", "group_by", "pause"}
+# These sleep, which would hold up the other hosts.
+_SLEEP = {"reboot", "wait_for_connection"}
+_LINEAR = {"linear", "ansible.builtin.linear"}
 _TRUSTED_COLLECTIONS = ("ansible.builtin", "clouni.clouni")
 _CONNECTIONS = {"local", "ssh", "ansible.builtin.local", "ansible.builtin.ssh"}
 _TEMPLATE_PLUGINS = (loader.filter_loader, loader.lookup_loader, loader.test_loader)
@@ -27,13 +33,27 @@ def install() -> None:
 
 
 def _make_worker(**job: Any) -> Any:
-    return _InPlace(job) if _may_run_in_place(job) else WorkerProcess(**job)
+    is_alone = len(job["task_vars"]["ansible_play_batch"]) == 1
+    if not (is_alone or _may_take_turns(job["task"])) or not _may_run_in_place(job):
+        return WorkerProcess(**job)
+    return _InPlace(job) if is_alone else _InThread(job)
+
+
+def _may_take_turns(task: Any) -> bool:
+    """A timeout needs the main thread, and other strategies never give up their turn."""
+    pauses = task.loop_control and task.loop_control.pause
+    repeats = task.until or task.retries or task.async_val
+    return (
+        task.get_play().strategy in _LINEAR
+        and not (task.timeout or pauses or repeats)
+        and task.action.rpartition(".")[2] not in _SLEEP
+    )
 
 
 def _may_run_in_place(job: dict[str, Any]) -> bool:
     """Other people's plugins may count on a process that is thrown away after the task."""
     task, variables = job["task"], job["task_vars"]
-    if len(variables["ansible_play_batch"]) != 1 or _has_users_template_plugins():
+    if _has_users_template_plugins():
         return False
     if str(variables.get("ansible_connection", task.connection)) not in _CONNECTIONS:
         return False
@@ -92,11 +112,41 @@ class _InPlace:
         )
 
 
+class _InThread(_InPlace):
+    """One host's task, beside those of the play's other hosts."""
+
+    def __init__(self, job: dict[str, Any]) -> None:
+        super().__init__(job)
+        context = contextvars.copy_context()
+        self._thread = threading.Thread(target=context.run, args=[self._work], daemon=True)
+
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        turns.take()
+        self._thread.start()
+
+    def _work(self) -> None:
+        turns.take()
+        try:
+            super().start()
+        except BaseException:
+            self.exitcode = 1
+            raise
+        finally:
+            turns.give()
+
+
 def _private_copy(task: Any) -> Any:
-    """Running a task fills in its templates, and a handler or an included file may run again."""
+    """Running a task fills in its templates and those of the includes around it."""
     private = task.copy(exclude_parent=True, exclude_tasks=True)
-    private._parent = task._parent
     private.loop_control = copy.copy(task.loop_control)
+    child, parent = private, task._parent
+    while parent is not None:
+        child._parent = object.__new__(type(parent))
+        vars(child._parent).update(vars(parent))
+        child, parent = child._parent, parent._parent
     return private
 
 
