@@ -64,7 +64,12 @@ def _local(folder: Path, nodes: int) -> Figures:
 def _executor(folder: Path) -> Figures:
     (project := folder / "project").mkdir()
     template = Workload(Path("/tmp", folder.name), 24).template_for_clouni(project)
-    options = ["--executor", f"ubuntu@{lab.FIRST_HOST}", "--ssh-key", lab.inventory().with_name("key")]
+    options = [
+        "--executor",
+        f"ubuntu@{lab.FIRST_HOST}",
+        "--ssh-key",
+        str(lab.inventory().with_name("key")),
+    ]
     return _life(folder, template, options, lab.inside)
 
 
