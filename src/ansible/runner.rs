@@ -186,6 +186,10 @@ impl Runner {
         Ok(Self { launch, child, requests, listeners, health, next_id: Cell::new(1) })
     }
 
+    pub fn pid(&self) -> Option<u32> {
+        self.child.id()
+    }
+
     /// Waits until Ansible is loaded. Returns what the runner has to tell the user, if anything.
     pub async fn ready(&self) -> Result<Option<String>, RunnerError> {
         let mut health = self.health.clone();

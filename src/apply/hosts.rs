@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use tempfile::TempDir;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::Limits;
@@ -15,7 +15,7 @@ use crate::ansible::{Host, Inventory, Reach};
 use crate::event::Failure;
 use crate::plan::World;
 use crate::resource::Machine;
-use crate::ssh::{self, Access, Cause, Login, Patience, Route, Site, Unreachable};
+use crate::ssh::{self, Access, Cause, Login, Patience, Route, Scratch, Site, Unreachable};
 use crate::state::{ClusterDir, SecretSource, Settings, create_private_dir, write_private};
 use crate::value::{Map, Value};
 
@@ -24,8 +24,7 @@ pub struct Hosts {
     settings: Settings,
     limits: Limits,
     site: OnceCell<Result<Site, String>>,
-    /// For the files that must not go into the cluster's folder.
-    scratch: OnceCell<TempDir>,
+    scratch: OnceCell<Arc<Scratch>>,
     /// Each route that was made, as making one may run `ssh`.
     routes: RefCell<BTreeMap<String, Route>>,
     lines: RefCell<BTreeMap<String, Rc<Mutex<Line>>>>,
@@ -55,12 +54,14 @@ impl Hosts {
     /// Where `ssh` and Ansible run. The first call connects to the executor, if there is one.
     pub fn site(&self) -> io::Result<&Site> {
         let open = || {
+            let scratch = self.scratch()?.clone();
             let Some(login) = self.settings.executor.as_deref().and_then(Login::parse) else {
-                return Site::here();
+                return Site::here(scratch);
             };
             let login = Login { fallback_user: self.settings.ssh_user.clone(), ..login };
             let access = self.access_from_here()?;
-            let site = Site::on_executor(&access.route(login, None)?, self.limits.patience(false))
+            let route = access.route(login, None)?;
+            let site = Site::on_executor(scratch, &route, self.limits.patience(false))
                 .map_err(|error| io::Error::other(format!("the executor: {error}")))?;
             let executor = site.executor.as_ref().expect("it is on one");
             ssh::wait_for(async {
@@ -77,11 +78,12 @@ impl Hosts {
         self.settings.executor.is_some()
     }
 
-    fn scratch(&self) -> io::Result<PathBuf> {
+    /// A private folder on this machine that goes with the run.
+    pub(super) fn scratch(&self) -> io::Result<&Arc<Scratch>> {
         if self.scratch.get().is_none() {
-            _ = self.scratch.set(ssh::private_scratch()?);
+            _ = self.scratch.set(Scratch::new()?.into());
         }
-        Ok(self.scratch.get().expect("it was just set").path().into())
+        Ok(self.scratch.get().expect("it was just set"))
     }
 
     fn access_from_here(&self) -> io::Result<Access> {
@@ -92,7 +94,7 @@ impl Hosts {
         let keys = settings.ssh_key.iter().cloned().chain(made).chain(ssh::usual_keys()).collect();
         // Planning a new cluster makes no folder for it.
         let dir = ClusterDir {
-            path: if dir.path.exists() { dir.path.clone() } else { self.scratch()? },
+            path: if dir.path.exists() { dir.path.clone() } else { self.scratch()?.path().into() },
             name: dir.name.clone(),
         };
         create_private_dir(&dir.ssh_configs())?;
@@ -114,7 +116,7 @@ impl Hosts {
             return Ok(here);
         }
         let mirror = self.site()?.mirror().map(PathBuf::from);
-        Ok(Access { configs: self.scratch()?, keys: Vec::new(), mirror, ..here })
+        Ok(Access { configs: self.scratch()?.path().into(), keys: Vec::new(), mirror, ..here })
     }
 
     fn route(&self, login: Login, jump: Option<Route>) -> io::Result<Route> {
@@ -226,7 +228,7 @@ impl Hosts {
     /// Gives the executor the configuration of each route made so far.
     pub async fn share_configs(&self) -> io::Result<()> {
         let Some(executor) = &self.site()?.executor else { return Ok(()) };
-        let scratch = self.scratch()?;
+        let scratch = self.scratch()?.path();
         let files: Vec<_> = self.routes.borrow().values().map(|r| scratch.join(&r.name)).collect();
         executor.put_once(files).await
     }

@@ -4,8 +4,6 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tempfile::TempDir;
-
 use super::gate::Gate;
 use super::{Hosts, Stop, inventory};
 use crate::ansible::{
@@ -15,7 +13,7 @@ use crate::ansible::{
 use crate::event::{Event, Failure};
 use crate::plan::World;
 use crate::resource::{Deployment, Machine};
-use crate::ssh::{Patience, Site, private_scratch};
+use crate::ssh::{Patience, Site};
 use crate::state::{Records, create_private_dir};
 use crate::value::{Expr, Map, Secrets};
 
@@ -59,7 +57,6 @@ pub struct Session {
     pub(super) secrets: RefCell<Secrets>,
     launcher: Launcher,
     runner: OnceCell<Result<Runner, RunnerError>>,
-    scratch: OnceCell<std::io::Result<TempDir>>,
     counter: Cell<u32>,
     view: RefCell<View>,
 }
@@ -85,7 +82,7 @@ pub(super) struct Play<'a> {
 impl Session {
     /// Nothing is started until a playbook has to run.
     pub fn new(stop: Stop, limits: Limits, hosts: Hosts, launcher: Launcher, view: View) -> Self {
-        let (secrets, runner, scratch, counter) = Default::default();
+        let (secrets, runner, counter) = Default::default();
         Self {
             stop,
             limits,
@@ -95,7 +92,6 @@ impl Session {
             secrets,
             launcher,
             runner,
-            scratch,
             counter,
             view: view.into(),
         }
@@ -104,7 +100,11 @@ impl Session {
     pub fn runner(&self) -> Result<&Runner, RunnerError> {
         let start = || {
             let site = self.hosts.site().map_err(|e| RunnerError::Unavailable(e.to_string()))?;
-            Runner::start((self.launcher)(site)?, site.scratch())
+            let runner = Runner::start((self.launcher)(site)?, site.scratch())?;
+            if let Some((scratch, pid)) = self.hosts.scratch().ok().zip(runner.pid()) {
+                scratch.outlast(pid);
+            }
+            Ok(runner)
         };
         self.runner.get_or_init(start).as_ref().map_err(Clone::clone)
     }
@@ -172,10 +172,7 @@ impl Session {
 
     /// A private folder on this machine that goes with the session.
     pub fn scratch(&self) -> std::io::Result<&Path> {
-        match self.scratch.get_or_init(private_scratch) {
-            Ok(folder) => Ok(folder.path()),
-            Err(error) => Err(std::io::Error::new(error.kind(), error.to_string())),
-        }
+        Ok(self.hosts.scratch()?.path())
     }
 
     /// Writes the cluster's inventory, after `edit`, to a new file in `folder`.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::site::Output;
 use super::{Route, Site};
 
-/// Stays in the background, and outlives a run that was killed by five minutes.
+/// Stays in the background until the run's scratch folder goes, or it has been idle five minutes.
 const MASTER: [&str; 5] = ["-M", "-f", "-N", "-o", "ControlPersist=300"];
 
 #[derive(Clone, Copy, Debug)]

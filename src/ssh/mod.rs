@@ -5,6 +5,7 @@ mod connect;
 mod executor;
 mod gateway;
 mod keys;
+mod scratch;
 mod site;
 
 use std::fmt;
@@ -14,7 +15,8 @@ pub use config::{Access, Route};
 pub use connect::{Cause, Patience, Unreachable};
 pub use executor::{Executor, wait_for};
 pub use keys::{KeyError, USUAL_KEY_NAMES, generate_key, public_half, read_public_key, usual_keys};
-pub use site::{Site, private_scratch};
+pub use scratch::Scratch;
+pub use site::Site;
 
 /// The address that stands for this machine, reached without SSH.
 pub const LOCAL: &str = "localhost";
@@ -87,7 +89,9 @@ fn is_word(text: &str, punctuation: &str) -> bool {
 
 /// The words as one line for a shell.
 pub fn shell_line<S: AsRef<str>>(words: &[S]) -> String {
-    shlex::try_join(words.iter().map(AsRef::as_ref)).expect("an argument holds no NUL")
+    // No argument can hold a NUL, but an inventory's text can.
+    let words = Vec::from_iter(words.iter().map(|word| word.as_ref().replace('\0', "\u{fffd}")));
+    shlex::try_join(words.iter().map(String::as_str)).expect("no NUL is left")
 }
 
 fn user_ssh_dir() -> Option<PathBuf> {
@@ -97,6 +101,11 @@ fn user_ssh_dir() -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_for_a_shell_has_no_nul() {
+        assert_eq!(shlex::split(&shell_line(&["a\0 b"])).unwrap(), ["a\u{fffd} b"]);
+    }
 
     #[test]
     fn logins_are_read_as_ssh_reads_a_jump_host() {

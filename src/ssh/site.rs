@@ -2,26 +2,22 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Seek};
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tempfile::TempDir;
 
-use super::{Executor, Patience, Route, wait_for};
+use super::{Executor, Patience, Route, Scratch, wait_for};
 
 /// Its connections end with it.
 #[derive(Debug)]
 pub struct Site {
     /// Dropped before the connection that it uses.
     pub executor: Option<Arc<Executor>>,
-    sockets: Sockets,
+    local: Arc<Scratch>,
 }
-
-#[derive(Debug)]
-struct Sockets(TempDir);
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Output {
@@ -29,24 +25,16 @@ pub(super) struct Output {
     pub stderr: String,
 }
 
-/// A folder for this user alone, whose path is short enough for a socket.
-pub fn private_scratch() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("clouni-").permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp").map_err(
-        |error| io::Error::new(error.kind(), format!("cannot make a folder in /tmp: {error}")),
-    )
-}
-
 impl Site {
-    pub fn here() -> io::Result<Self> {
-        let site = Self { executor: None, sockets: Sockets(private_scratch()?) };
+    pub fn here(local: Arc<Scratch>) -> io::Result<Self> {
+        let site = Self { executor: None, local };
         fs::write(site.askpass(), include_str!("askpass.sh"))?;
         fs::set_permissions(site.askpass(), Permissions::from_mode(0o700))?;
         Ok(site)
     }
 
-    pub fn on_executor(route: &Route, patience: Patience) -> io::Result<Self> {
-        let mut site = Self::here()?;
+    pub fn on_executor(local: Arc<Scratch>, route: &Route, patience: Patience) -> io::Result<Self> {
+        let mut site = Self::here(local)?;
         let executor = wait_for(async {
             site.connect(route, patience).await.map_err(|e| io::Error::other(e.to_string()))?;
             let executor = Executor::start(route, &site.socket_option(route)).await?;
@@ -59,7 +47,7 @@ impl Site {
 
     /// A private folder there that goes with the run. It holds the connections' sockets.
     pub fn scratch(&self) -> &Path {
-        self.executor.as_ref().map_or(self.sockets.0.path(), |executor| &executor.scratch)
+        self.executor.as_ref().map_or(self.local.path(), |executor| &executor.scratch)
     }
 
     /// The folder under which it has this machine's paths, if it is another machine.
@@ -73,7 +61,7 @@ impl Site {
     }
 
     pub(super) fn askpass(&self) -> PathBuf {
-        crate::artifact::below(self.mirror(), &self.sockets.0.path().join("askpass"))
+        crate::artifact::below(self.mirror(), &self.local.path().join("askpass"))
     }
 
     pub(super) async fn run(
@@ -100,18 +88,4 @@ pub(super) fn written(mut file: &File) -> String {
     let mut bytes = Vec::new();
     _ = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
     String::from_utf8_lossy(&bytes).trim().into()
-}
-
-/// Ends the connections that Ansible opened too, all at once.
-impl Drop for Sockets {
-    fn drop(&mut self) {
-        let entries = self.0.path().read_dir().into_iter().flatten().flatten();
-        let sockets = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_socket()));
-        let exits = sockets.flat_map(|socket| {
-            let mut ssh = Command::new("ssh");
-            ssh.args(["-F", "/dev/null", "-O", "exit", "-S"]).arg(socket.path()).arg("unused");
-            ssh.stdin(Stdio::null()).stderr(Stdio::null()).spawn()
-        });
-        exits.collect::<Vec<_>>().into_iter().for_each(|mut exit| _ = exit.wait());
-    }
 }
