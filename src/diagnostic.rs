@@ -105,7 +105,8 @@ impl Diagnostic {
         let help = self.help.iter().map(|help| Level::HELP.message(printable(help)));
         let group = level.primary_title(&self.message).elements(snippets).elements(help);
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-        renderer.render(&[group])
+        // It leaves the controls of eight bits in an excerpt.
+        renderer.render(&[group]).replace(|c| ('\u{80}'..='\u{9f}').contains(&c), "\u{fffd}")
     }
 }
 
@@ -140,10 +141,13 @@ impl From<Diagnostic> for Diagnostics {
 
 /// The known name that `name` is most likely a misspelling of.
 pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
+    // Comparing two names takes the product of their lengths.
+    const LONGEST: usize = 200;
+    let name = Some(name).filter(|name| name.len() <= LONGEST)?.to_lowercase();
     let tolerance = (name.chars().count() / 3).max(1);
     known
         .into_iter()
+        .filter(|candidate| candidate.len() <= LONGEST)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= tolerance)
         .min()

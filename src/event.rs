@@ -87,12 +87,12 @@ impl Failure {
 impl std::fmt::Display for StepName {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let keys: Vec<_> = self.instances.iter().map(ToString::to_string).collect();
+        // The template names its own operations, and a name must not drive the terminal.
+        let (node, work) = (&self.node, self.work.replace(char::is_control, "\u{fffd}"));
         match &keys[..] {
-            [] => write!(f, "{} {}", self.node, self.work),
-            [first, .., last] if keys.len() > 4 => {
-                write!(f, "{}[{first}..{last}] {}", self.node, self.work)
-            }
-            _ => write!(f, "{}[{}] {}", self.node, keys.join(","), self.work),
+            [] => write!(f, "{node} {work}"),
+            [first, .., last] if keys.len() > 4 => write!(f, "{node}[{first}..{last}] {work}"),
+            _ => write!(f, "{node}[{}] {work}", keys.join(",")),
         }
     }
 }

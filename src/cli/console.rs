@@ -1,9 +1,8 @@
 //! The options that every command has, and talking to the user: data on stdout, the rest on stderr.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::ArgAction;
 use console::style;
@@ -11,7 +10,7 @@ use console::style;
 use super::{Error, Result};
 use crate::diagnostic::Diagnostics;
 use crate::runtime;
-use crate::view::{Style, printable};
+use crate::view::{Style, printable, printable_json, say, write_patiently};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "General")]
@@ -37,33 +36,6 @@ pub struct Console {
     /// `debug` is `-v`; `warning` and above are `-q`
     #[arg(long, global = true, value_name = "LEVEL", value_parser = ["debug", "info", "warning", "error", "critical"])]
     log_level: Option<String>,
-}
-
-/// Waits on a stream that whoever started clouni left non-blocking.
-struct Patient<W>(W);
-
-impl<W: Write> Patient<W> {
-    fn retry<T>(&mut self, attempt: impl Fn(&mut W) -> io::Result<T>) -> io::Result<T> {
-        loop {
-            match attempt(&mut self.0) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    std::thread::sleep(Duration::from_millis(5))
-                }
-                result => return result,
-            }
-        }
-    }
-}
-
-impl<W: Write> Write for Patient<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.retry(|stream| stream.write(bytes))?;
-        self.flush().map(|()| written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.retry(W::flush)
-    }
 }
 
 impl Console {
@@ -99,7 +71,7 @@ impl Console {
 
     /// A reader that has seen enough, such as `head`, is not an error.
     pub fn print(&self, data: impl Display) -> Result {
-        match Patient(io::stdout().lock()).write_all(data.to_string().as_bytes()) {
+        match write_patiently(io::stdout().lock(), data.to_string().as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error::Failed(format!("cannot write to stdout: {error}")))
             }
@@ -108,19 +80,19 @@ impl Console {
     }
 
     pub fn print_json(&self, json: &serde_json::Value) -> Result {
-        self.print(format_args!("{json:#}\n"))
+        self.print(printable_json(format_args!("{json:#}\n")))
     }
 
     /// A line among the events of `deploy --json`.
     pub fn event(&self, event: impl FnOnce() -> serde_json::Value) {
         if self.json {
-            _ = self.print(format_args!("{}\n", event()));
+            _ = self.print(printable_json(format_args!("{}\n", event())));
         }
     }
 
     pub fn note(&self, text: impl Display) {
         if !self.is_quiet() {
-            _ = writeln!(io::stderr(), "{text}");
+            say(text);
         }
     }
 
@@ -148,7 +120,7 @@ impl Console {
     }
 
     pub fn confirm(&self, question: &str) -> Result {
-        _ = write!(io::stderr(), "{question} [y/N] ");
+        _ = write_patiently(io::stderr(), format!("{question} [y/N] ").as_bytes());
         let mut answer = String::new();
         _ = io::stdin().read_line(&mut answer);
         let agrees = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
@@ -159,8 +131,13 @@ impl Console {
 
     /// Returns the exit status.
     pub fn report(&self, error: &Error) -> u8 {
+        Self::say_error(error);
+        error.status()
+    }
+
+    pub fn say_error(error: &Error) {
         let text = match error {
-            Error::Differs => return error.status(),
+            Error::Differs => return,
             Error::Invalid(diagnostics) => {
                 let rendered: Vec<_> = diagnostics
                     .iter()
@@ -174,7 +151,6 @@ impl Console {
                 printable(&error.to_string())
             ),
         };
-        _ = writeln!(io::stderr(), "{text}");
-        error.status()
+        say(text);
     }
 }

@@ -39,11 +39,14 @@ pub fn launch(
     if std::env::var_os("ANSIBLE_CONFIG").is_none() && config.is_absolute() && config.is_file() {
         environment.push(("ANSIBLE_CONFIG".into(), config.display().to_string()));
     }
-    // A node such as `my-server` is a group, and Ansible would warn of its `-` in every log.
-    const GROUP_NAMES: &str = "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS";
-    if std::env::var_os(GROUP_NAMES).is_none() {
-        environment.push((GROUP_NAMES.into(), "ignore".into()));
-    }
+    let defaults = [
+        // A node such as `my-server` is a group, and Ansible would warn of its `-` in every log.
+        ("ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS", "ignore"),
+        // Or a module's arguments go into a file, on any host that is not of clouni's inventory.
+        ("ANSIBLE_PIPELINING", "true"),
+    ];
+    let unset = defaults.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
+    environment.extend(unset.map(|(name, value)| (name.into(), value.into())));
     let variable = provider.and_then(Provider::cloud_variable).map(String::from);
     environment.extend(variable.zip(settings.cloud.clone()));
     // The AWS modules refuse a profile together with keys, and `--cloud` has chosen the profile.
@@ -100,6 +103,7 @@ pub fn library(console: &Console, settings: &Settings, project: &Path) -> Result
 
 impl Running {
     pub fn stop(&self) -> Stop {
+        self.timeout.into_iter().for_each(super::watchdog::start);
         Stop::with_timeout(self.timeout)
     }
 

@@ -16,6 +16,7 @@ mod options;
 mod prepare;
 mod probe;
 mod survey;
+mod watchdog;
 
 mod completions;
 mod database;

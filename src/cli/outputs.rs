@@ -1,10 +1,12 @@
 //! `outputs`: print the values that a template offers.
 
+use std::io::IsTerminal;
+
 use super::cluster::{Intent, Opened};
 use super::options::Named;
 use super::{Console, Error, Result};
 use crate::value::{Map, Value};
-use crate::view::printable;
+use crate::view::{printable, printable_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  curl \"$(clouni outputs -c demo url)\"")]
@@ -38,8 +40,12 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
         .evaluate(&world.view(None))
         .map_err(|error| Error::Failed(format!("output `{name}`: {error}")))?;
     match show(&value) {
-        serde_json::Value::String(text) if !console.json => console.print(format_args!("{text}\n")),
-        json => console.print(format_args!("{json}\n")),
+        serde_json::Value::String(text) if !console.json => {
+            // A script gets the value byte for byte.
+            console
+                .print(if std::io::stdout().is_terminal() { printable(&text) } else { text } + "\n")
+        }
+        json => console.print(printable_json(json) + "\n"),
     }
 }
 

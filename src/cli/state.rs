@@ -1,7 +1,7 @@
 //! `state export` and `state import`: move a cluster to another machine.
 
 use std::fs;
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -78,7 +78,7 @@ fn export(
             crate::state::write_private(&std::path::absolute(path).unwrap_or(path.into()), sealed)
                 .and_then(|()| fs::File::open(path)?.sync_all())
         }
-        None => std::io::stdout().write_all(&sealed).and_then(|()| std::io::stdout().flush()),
+        None => crate::view::write_patiently(std::io::stdout().lock(), &sealed),
     };
     written.map_err(|error| Error::Failed(format!("cannot write the export: {error}")))?;
     opened.state.cluster.exported = true;

@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::runtime::{self, Runtime};
 use crate::state::Settings;
 use crate::tosca::{self, Strictness, Template};
+use crate::view::printable;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("templates").required(true).multiple(true))]
@@ -69,7 +70,7 @@ pub fn files(paths: &[PathBuf], console: &Console) -> Result {
             console.report(&error);
             console.note("");
         } else if !console.is_quiet() {
-            console.print(format_args!("{}: valid\n", path.display()))?;
+            console.print(printable(&format!("{}: valid\n", path.display())))?;
         }
     }
     if console.json {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
-use super::{printable, words};
+use super::{printable, say, words};
 use crate::event::{Event, Outcome};
 
 /// The oldest running steps have a line each. The others are only counted.
@@ -58,7 +58,7 @@ impl Live {
             self.bar.enable_steady_tick(Duration::from_millis(100));
         }
         if let Some(text) = words::lasting(event) {
-            self.bar.suspend(|| _ = Term::stderr().write_line(&text));
+            self.bar.suspend(|| say(text));
         }
     }
 }

@@ -4,14 +4,16 @@ mod graph;
 mod live;
 mod plan;
 mod report;
+mod stream;
 mod table;
 mod words;
 
-use std::io::{self, Write};
+use std::io;
 
 pub use graph::{Notation, graph_text};
 pub use plan::{plan_text, summary};
 pub use report::report_page;
+pub use stream::{printable_json, say, write_patiently};
 pub use table::table;
 pub use words::{age, counted, printable};
 
@@ -33,9 +35,7 @@ pub enum Style {
 
 /// A closed stream is no reason to abandon a deploy, so errors in writing are ignored.
 pub fn reader(style: Style) -> Box<dyn Fn(&Event)> {
-    let print = |text: Option<String>| {
-        text.into_iter().for_each(|text| _ = writeln!(io::stderr(), "{text}"))
-    };
+    let print = |text: Option<String>| text.into_iter().for_each(say);
     match style {
         Style::Live => {
             let live = live::Live::new();
@@ -60,11 +60,8 @@ pub fn reader(style: Style) -> Box<dyn Fn(&Event)> {
             }
         }),
         Style::Json => Box::new(|event| {
-            _ = writeln!(
-                io::stdout(),
-                "{}",
-                serde_json::to_string(event).expect("an event is plain data")
-            );
+            let json = serde_json::to_string(event).expect("an event is plain data");
+            _ = write_patiently(io::stdout().lock(), (printable_json(json) + "\n").as_bytes());
         }),
     }
 }
