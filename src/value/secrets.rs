@@ -10,13 +10,15 @@ pub struct Secrets(BTreeSet<String>);
 impl Secrets {
     pub fn learn(&mut self, value: &Value) {
         for text in value.secret_texts() {
-            let quoted = serde_json::Value::from(text.as_str()).to_string();
-            self.0.insert(quoted[1..quoted.len() - 1].into());
             // Commands strip a final newline, and logs break a key into its lines.
-            self.0.extend(
-                text.lines().map(str::trim).filter(|line| line.len() >= 8).map(String::from),
-            );
-            self.0.extend([text.trim().to_owned(), text]);
+            let lines = text.lines().map(str::trim).filter(|line| line.len() >= 8);
+            self.0.extend(lines.chain([text.trim()]).map(String::from));
+            let mut forms = BTreeSet::from([as_python(&text), text]);
+            // JSON within JSON is escaped twice.
+            for _ in 0..2 {
+                forms.extend(Vec::from_iter(forms.iter().flat_map(|form| as_json(form))));
+            }
+            self.0.extend(forms);
         }
         self.0.remove("");
     }
@@ -49,4 +51,26 @@ impl Secrets {
             other => other,
         }
     }
+}
+
+/// Within the quotes of a JSON string: as it is, and in ASCII alone, as Python writes it.
+fn as_json(text: &str) -> [String; 2] {
+    let quoted = serde_json::Value::from(text).to_string();
+    let inner = &quoted[1..quoted.len() - 1];
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte @ ..0x7f) => char::from(byte).into(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    [inner.into(), inner.encode_utf16().map(escape).collect()]
+}
+
+/// Within the quotes of Python's `repr`, which is how Jinja prints a list or a map.
+fn as_python(text: &str) -> String {
+    let escape = |c: char| match c {
+        '\\' | '\n' | '\r' | '\t' => c.escape_default().to_string(),
+        '\'' if text.contains('"') => r"\'".into(),
+        _ if c.is_control() => format!("\\x{:02x}", u32::from(c)),
+        _ => c.into(),
+    };
+    text.chars().map(escape).collect()
 }

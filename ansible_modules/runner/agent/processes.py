@@ -5,11 +5,14 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import glob
 import os
 import queue
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -143,9 +146,11 @@ def kill_descendants() -> None:
     """Repeats until none is left, as a process can fork between the listing and the signal."""
     deadline = time.monotonic() + _KILL_PATIENCE
     may_try_sudo = True
+    killed = set()
     while has_children() and time.monotonic() < deadline:
         refused = []
         for pid in _descendants():
+            killed.add(pid)
             try:
                 os.kill(pid, signal.SIGKILL)
             except PermissionError:
@@ -155,6 +160,14 @@ def kill_descendants() -> None:
         if refused and may_try_sudo:
             may_try_sudo = _kill_with_sudo(refused)
         time.sleep(0.002)
+    for pid in killed:
+        _remove_script_folders(pid)
+
+
+def _remove_script_folders(pid: int) -> None:
+    """What a script has written, its outputs included, may hold secrets."""
+    for folder in glob.glob(f"{glob.escape(tempfile.gettempdir())}/clouni-script-{pid}-*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _kill_with_sudo(pids: list[str]) -> bool:

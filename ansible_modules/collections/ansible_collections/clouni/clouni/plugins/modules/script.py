@@ -75,6 +75,8 @@ stderr:
   returned: when the script ran
 """
 
+# By this the runner finds the folders of a module that it has killed.
+FOLDER_PREFIX = f"clouni-script-{os.getpid()}-"
 SHELLS = {"sh", "bash", "dash", "ash", "ksh"}
 SHELL_VARIABLES = {"_", "PWD", "OLDPWD", "SHLVL"}
 END_OF_DUMP = b"\0\0"
@@ -210,7 +212,7 @@ def written(file: IO[bytes]) -> str:
 def run(params: dict[str, Any], private: str, cleanup: contextlib.ExitStack) -> dict[str, Any]:
     name = params["src"]
     content = normalised(name, base64.b64decode(params["_content"]))
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="clouni-script-"))
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=FOLDER_PREFIX))
     cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
     if params["_archive"]:
         unpack(params["_archive"], folder)
@@ -262,7 +264,8 @@ def main() -> None:
         }
     )
     try:
-        with tempfile.TemporaryDirectory() as private, contextlib.ExitStack() as cleanup:
+        outputs = tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX)
+        with outputs as private, contextlib.ExitStack() as cleanup:
             result = run(module.params, private, cleanup)
     except ScriptError as error:
         module.fail_json(msg=str(error))

@@ -45,9 +45,22 @@ def install() -> None:
             supervisor.send("temp", path=constants.DEFAULT_LOCAL_TMP)
             if sockets := vars(multiprocessing.current_process())["_config"].get("tempdir"):
                 supervisor.send("lasting_temp", path=sockets)
+            _report_task_folders(supervisor)
             used_files.watch(queue.get_loader(), supervisor)
             _report(Report(queue, targets, supervisor))
         targets.check_ahead()
+
+
+def _report_task_folders(supervisor: channel.Channel) -> None:
+    """Those on this machine, where `copy` and `template` put content that may be secret."""
+
+    @around(action.ActionBase, "_make_tmp_path")
+    def make(stock: Wrapper, plugin: Any, *args: Any, **kwargs: Any) -> Any:
+        folder = stock(plugin, *args, **kwargs)
+        outlives_step = plugin._task.async_val or constants.DEFAULT_KEEP_REMOTE_FILES
+        if plugin._connection.transport == "local" and not outlives_step:
+            supervisor.send("temp", path=folder)
+        return folder
 
 
 def _follow_plays(targets: Targets) -> None:
