@@ -143,11 +143,15 @@ fn read_form(path: &Path) -> Result<Form, FindError> {
         return is_role.then_some(Form::Role(None)).ok_or_else(|| FindError::NotARole(path.into()));
     }
     let extension = known_extension(path);
+    let unreadable = |source| FindError::Unreadable { path: path.into(), source };
+    // A script need not be text throughout, as an installer may carry its archive.
     if let Some(Extension::Script) = extension {
-        return Ok(Form::Script);
+        let mut start = [0; 2];
+        _ = std::fs::File::open(path).and_then(|mut file| io::Read::read(&mut file, &mut start));
+        let is_utf16 = matches!(start, [0xff, 0xfe] | [0xfe, 0xff]);
+        return if is_utf16 { Err(unreadable(crate::yaml::not_utf8())) } else { Ok(Form::Script) };
     }
-    let text = std::fs::read_to_string(path)
-        .map_err(|source| FindError::Unreadable { path: path.into(), source })?;
+    let text = crate::yaml::read_text(path).map_err(unreadable)?;
     match extension {
         // Only Ansible can open it.
         _ if text.starts_with("$ANSIBLE_VAULT") => Ok(Form::TaskList),

@@ -43,7 +43,8 @@ impl Metadata {
                 "false" | "no" => Some(false),
                 _ => None,
             });
-        let user = reader.text("become_user").map(|user| user.value);
+        let user_name = |text: &str| crate::ssh::is_user_name(text).then(|| text.to_owned());
+        let user = reader.parsed("become_user", "a user's name", user_name).map(|user| user.value);
         let rerun = reader.parsed("rerun", "`changed` or `always`", |text| match text {
             "changed" => Some(Rerun::Changed),
             "always" => Some(Rerun::Always),
@@ -63,9 +64,7 @@ impl Metadata {
             reader.parsed("batch", "a number from 1", |text| text.parse().ok().filter(|&n| n > 0));
         let ssh_port =
             reader.parsed("ssh_port", "a port", |text| text.parse().ok().filter(|&n| n > 0));
-        let ssh_user = reader.parsed("ssh_user", "a user's name", |text| {
-            crate::ssh::is_user_name(text).then(|| text.to_owned())
-        });
+        let ssh_user = reader.parsed("ssh_user", "a user's name", user_name);
         Self {
             escalation: becomes.map_or(user.is_some(), |b| b.value).then_some(Become { user }),
             rerun: rerun.map(|rerun| rerun.value).unwrap_or_default(),

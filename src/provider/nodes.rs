@@ -14,6 +14,7 @@ use crate::resource::{Attribute, Deployment, Exprs, Instance, Node, Operation, R
 use crate::topology::{self, Topology};
 
 const MOST_INSTANCES: u32 = 10_000;
+pub(super) const MOST_INSTANCES_IN_ALL: usize = 100_000;
 
 /// Nothing but a provider, or operations of the user's own, can bring one of these about.
 const INFRASTRUCTURE: [&str; 8] = [
@@ -50,6 +51,7 @@ pub fn lower(
         ..Deployment::default()
     };
     let mut escalations = HashMap::new();
+    let mut total = 0;
     for (name, node) in &topology.nodes {
         let metadata = Metadata::read(node, diagnostics);
         let is_in_kubernetes = provider == Provider::Kubernetes && kubernetes::makes(node);
@@ -78,6 +80,7 @@ pub fn lower(
                 Provider::Kubernetes if kubernetes::is_replicated(node) => {
                     kubernetes::instances(host.is_none())
                 }
+                _ if total > MOST_INSTANCES_IN_ALL => Vec::new(),
                 _ => instances(node, host.is_none(), &metadata, diagnostics),
             },
             host,
@@ -96,6 +99,7 @@ pub fn lower(
             batch: metadata.batch,
             escalation: metadata.escalation.clone(),
         };
+        total += lowered.instances.len();
         escalations.insert(name, metadata.escalation);
         deployment.nodes.insert(name.clone(), lowered);
     }
@@ -114,6 +118,10 @@ pub fn lower(
     check_group_names(topology, diagnostics);
     deployment.rebase();
     super::typed::scale(topology, &mut deployment, diagnostics);
+    if let Err(excess) = check_total(topology, &deployment) {
+        diagnostics.push(excess);
+        return Deployment::default();
+    }
     let has_address = |node: &topology::Node| provider.gives_address(node);
     let servers = topology.nodes.values().filter(|node| provider.for_node(node).makes_servers());
     let keys = servers.filter(|node| is_compute(node)).filter_map(|node| {
@@ -131,6 +139,20 @@ pub fn lower(
         deployment.nodes[&name].operations.push(keys);
     }
     deployment
+}
+
+/// Software has an instance on each of its host's.
+fn check_total(topology: &Topology, deployment: &Deployment) -> Result<(), Diagnostic> {
+    let mut total = 0;
+    for (name, node) in &topology.nodes {
+        total += deployment.keys(name).count();
+        if total > MOST_INSTANCES_IN_ALL {
+            let problem =
+                format!("the cluster is over the limit of {MOST_INSTANCES_IN_ALL} instances");
+            return Err(error(name, &node.span, &problem, "the limit is passed here"));
+        }
+    }
+    Ok(())
 }
 
 /// For a node inside a substituted one: itself, and each node that it is inside of.

@@ -68,7 +68,7 @@ impl SecretSource {
                 std::env::var(variable).map_err(|error| unreadable(&format!("${variable}"), &error))
             }
             Self::File(path) => {
-                let text = std::fs::read_to_string(path)
+                let text = crate::yaml::read_text(path)
                     .map_err(|error| unreadable(&path.display(), &error))?;
                 // An editor ends a one-line file with a line break that is no part of the password.
                 Ok(if text.lines().count() == 1 { text.lines().collect() } else { text })

@@ -3,7 +3,7 @@
 mod builder;
 
 use std::fmt;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
@@ -141,21 +141,27 @@ pub fn read(path: &Path) -> Result<Node, Diagnostic> {
     parse(read_source(path)?)
 }
 
-/// A UTF-8 file of at most [`MAX_FILE_BYTES`], less its byte order mark.
 pub fn read_source(path: &Path) -> Result<Arc<Source>, Diagnostic> {
-    let shown = path.display();
+    let text = read_text(path)
+        .map_err(|cause| Diagnostic::error(format!("cannot read `{}`: {cause}", path.display())))?;
+    Ok(Arc::new(Source { path: path.into(), text }))
+}
+
+/// A UTF-8 file of at most [`MAX_FILE_BYTES`], less its byte order mark.
+pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Diagnostic::error(format!("cannot read `{shown}`: {cause}")))?;
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
-        return Err(Diagnostic::error(format!("`{shown}` is over the limit of {limit} MiB")));
+        return Err(io::Error::other(format!("it is over the limit of {limit} MiB")));
     }
-    let Some(text) = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0')) else {
-        return Err(Diagnostic::error(format!("`{shown}` is not UTF-8 text"))
-            .help("if it was saved as UTF-16 or in a legacy encoding, save it again as UTF-8"));
-    };
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text).into();
-    Ok(Arc::new(Source { path: path.into(), text }))
+    let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(not_utf8)?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into())
+}
+
+pub fn not_utf8() -> io::Error {
+    io::Error::other(
+        "it is not UTF-8 text; if it was saved as UTF-16 or in a legacy encoding, save it again as UTF-8",
+    )
 }

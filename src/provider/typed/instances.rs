@@ -52,7 +52,12 @@ pub fn counts(topology: &Topology, diagnostics: &mut Diagnostics) -> BTreeMap<No
 
 /// Also drops the waits that the mapping takes care of, resource by resource.
 pub fn scale(topology: &Topology, deployment: &mut Deployment, diagnostics: &mut Diagnostics) {
+    let mut total = 0;
     for (name, count) in counts(topology, diagnostics) {
+        if total > crate::provider::nodes::MOST_INSTANCES_IN_ALL {
+            return;
+        }
+        total += count as usize;
         let instances = &mut deployment.nodes[&name].instances;
         let Some(first) = instances.first().cloned() else { continue };
         *instances = (1..=count)

@@ -26,7 +26,7 @@ fn entry_name(source: Arc<Source>) -> Result<Name, Diagnostic> {
     let span = |range| Span { source: source.clone(), range };
     let mut fields: Vec<(&str, String, Span)> = Vec::new();
     let mut offset = 0;
-    for whole_line in source.text.split_inclusive('\n') {
+    for whole_line in source.text.split_inclusive(['\n', '\r']) {
         let line = whole_line.trim_end();
         let here = span(offset..offset + line.len());
         offset += whole_line.len();
