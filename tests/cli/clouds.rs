@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::lab::Reservation;
-use crate::support::{NOTHING, Project, Ran, eventually, signal, sorted};
+use crate::support::{NOTHING, Project, Ran, sorted};
 
 pub struct Cloud {
     pub provider: &'static str,
@@ -166,28 +166,11 @@ impl Cloud {
         assert_eq!(cloud.leftovers(), NOTHING);
     }
 
-    /// Kills a deploy while each of these steps is with the cloud, and then a delete.
+    /// Kills a deploy as each of these steps ends, and a delete as it starts on a server.
     pub fn loses_nothing_when_killed(&self, steps: &[&str]) {
-        let (cloud, project) = ((self.reserve)(), self.project());
-        let kill_at = |line: &str, step: &str, is_under_way: &dyn Fn() -> bool| {
-            let mut run = project.spawn(line);
-            let mut lines =
-                std::io::BufRead::lines(std::io::BufReader::new(run.stderr.take().unwrap()));
-            assert!(lines.any(|line| line.unwrap().contains(step)), "`{step}` never started");
-            eventually("the request", is_under_way);
-            signal(&run, "KILL");
-            Ran::after(run);
-        };
-        for step in steps {
-            let before = cloud.leftovers().len();
-            let line = format!("deploy -t template.yaml -c test -p {}", self.provider);
-            kill_at(&line, step, &|| cloud.leftovers().len() > before);
-        }
-        self.deploy(&project, "");
-        assert_eq!(cloud.count(self.server_kind), 1);
-        self.assert_software_runs(&project, 1);
-        kill_at("delete -c test", &format!("delete {}", self.server_role), &|| true);
-        project.delete();
-        assert_eq!(cloud.leftovers(), NOTHING);
+        let mut sample = Vec::from_iter(steps.iter().map(|step| format!("finished {step}")));
+        sample.push(format!("started delete {}", self.server_role));
+        let sample = Vec::from_iter(sample.iter().map(String::as_str));
+        crate::kills::cloud_life(self, |life| life.kill_at_boundaries(&sample));
     }
 }

@@ -84,25 +84,14 @@ fn json_is_one_event_a_line_and_quiet_is_silent_on_success() {
 fn a_terminal_shows_live_lines_and_asks_before_a_delete() {
     let project = Project::new().with_env("TERM", "xterm");
     project.nodes("app: {type: Brief}");
-    project.write(
-        "terminal.py",
-        "import os, pty, sys\nsys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))",
-    );
-    let on_terminal = |answer: &str, line: &str| {
-        let (python, clouni) = (RUNTIME.python(), env!("CARGO_BIN_EXE_clouni"));
-        project.shell(&format!(
-            "echo {answer} | '{}' terminal.py '{clouni}' {line} && echo exit=0 || echo exit=$?",
-            python.display()
-        ))
-    };
-    on_terminal("", "deploy -t template.yaml -c test").says(&[
+    project.on_terminal("", "deploy -t template.yaml -c test").says(&[
         "\u{1b}[2K",
         "app[1] create",
         "exit=0",
     ]);
-    on_terminal("n", "delete -c test").says(&["Go ahead? [y/N]", "exit=4"]);
+    project.on_terminal("n", "delete -c test").says(&["Go ahead? [y/N]", "exit=4"]);
     assert_eq!(project.journal(), ["app create"]);
-    on_terminal("y", "delete -c test").says(&["exit=0"]);
+    project.on_terminal("y", "delete -c test").says(&["exit=0"]);
     assert_eq!(project.journal(), ["app delete"]);
 }
 

@@ -8,7 +8,7 @@ use crate::support::{NOTHING, Project, RUNTIME, Ran, eventually, repository, sig
 
 static TURN: Mutex<()> = Mutex::new(());
 
-fn reserve() -> Reservation {
+pub fn reserve() -> Reservation {
     Reservation::new("kubernetes", &TURN)
 }
 
@@ -19,12 +19,12 @@ fn kubectl(line: &str) -> String {
     Ran::of(output.unwrap()).with_status(0).stdout
 }
 
-fn field(object: &str, path: &str) -> String {
+pub fn field(object: &str, path: &str) -> String {
     kubectl(&format!("get {object} -o jsonpath={{{path}}}"))
 }
 
 /// A Compute in the style of Python Clouni's templates, and a Secret.
-fn project() -> Project {
+pub fn project() -> Project {
     let project = Project::new();
     project.topology(
         "
@@ -54,7 +54,7 @@ fn project() -> Project {
     project
 }
 
-const APP: &str = "deployment/my-app-deployment";
+pub const APP: &str = "deployment/my-app-deployment";
 
 #[test]
 #[ignore = "needs the lab"]

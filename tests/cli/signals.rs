@@ -11,7 +11,7 @@ fn start_slow_deploy(project: &Project, options: &str) -> Child {
     project.write("service.sh", "nohup sleep 300 >/dev/null 2>&1 &\necho $! > '$PROJECT/service'");
     project.write(
         "slow.sh",
-        "cd '$PROJECT/'; [ -e go ] && exit\nsetsid sleep 300 >/dev/null 2>&1 &\necho $! > pid; mv pid descendant\nuntil [ -e go ]; do sleep 0.02; done; kill $!",
+        "cd '$PROJECT/'; [ -e go ] && exit\ntrap '' INT TERM HUP\nsetsid sleep 300 >/dev/null 2>&1 &\necho $! > pid; mv pid descendant\nuntil [ -e go ]; do sleep 0.02; done; kill $!",
     );
     project.nodes(
         "
@@ -90,42 +90,4 @@ fn a_second_run_exits_75_and_names_the_holder() {
     Ran::after(deploy).with_status(0);
     Ran::after(patient).with_status(0).says(&["up to date"]);
     project.shell("kill $(cat service)");
-}
-
-#[test]
-fn the_timeout_of_a_run_stops_it_with_exit_1() {
-    let project = Project::new();
-    project.write("slow.sh", "sleep 600");
-    project.nodes("app: {type: SoftwareComponent, interfaces: {Standard: {create: slow.sh}}}");
-    project.exits(1, "deploy -t template.yaml -c test --timeout 1s").says(&["`--timeout`"]);
-}
-
-#[test]
-fn a_run_under_cron_needs_no_environment_and_survives_closed_streams() {
-    let project = Project::new();
-    project.nodes("app: {type: Brief}");
-    let kept = "HOME=\"$HOME\" PATH=/usr/bin:/bin PROJECT=\"$PROJECT\" CLOUNI_RUNTIME=\"$CLOUNI_RUNTIME\" LC_ALL=C";
-    let clouni = format!("env -i {kept} '{}'", env!("CARGO_BIN_EXE_clouni"));
-    project.shell(&format!("{clouni} deploy -t template.yaml -c test <&- >&- 2>&-; cd /; {{ {clouni} delete -c test --json 2>&1; echo $? > \"$PROJECT/status\"; }} | true"));
-    assert_eq!(project.journal(), ["app create", "app delete"]);
-    assert_eq!(project.read("status"), "0\n");
-}
-
-#[test]
-fn the_shipped_crontab_line_and_systemd_unit_redeploy_in_silence() {
-    let project = Project::new();
-    project.nodes("app: {type: Noted, metadata: {rerun: always}}");
-    project.run("deploy -t template.yaml -c demo");
-    project.journal();
-    project.shell("mkdir ~/.local/bin; ln -s \"$(command -v clouni)\" ~/.local/bin");
-    let [crontab, unit] = ["crontab", "clouni-deploy@.service"].map(|name| {
-        std::fs::read_to_string(crate::support::repository("examples/nightly").join(name)).unwrap()
-    });
-    let of_cron = crontab.lines().last().unwrap().splitn(6, ' ').last().unwrap();
-    let of_unit = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
-    for command in [of_cron, &of_unit.replace("%h", "$HOME").replace("%i", "demo")] {
-        let ran = project.shell(&format!("cd; {command}"));
-        assert_eq!([ran.stdout, ran.stderr], ["", ""]);
-        assert_eq!(project.journal(), ["app configure", "app stop", "app start"]);
-    }
 }

@@ -1,13 +1,8 @@
-//! Large templates work, unbounded ones are refused, and no input panics.
+//! Large templates work, and unbounded ones are refused.
 
 use std::fmt::Write;
 
-use clouni::diagnostic::Diagnostics;
-use clouni::topology::{self, Inputs};
-use clouni::tosca::{Strictness, csar, units};
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
+use clouni::topology::Inputs;
 
 use crate::project::{Project, node, rendered};
 use crate::yaml::parse;
@@ -94,62 +89,4 @@ topology_template:
     let tower = repeated(first, "    nTHIS: { type: N, requirements: [ host: nLAST ] }", 200);
     let top = "    top: { type: N, requirements: [ host: n200 ], attributes: { state: { get_attribute: [ HOST, none ] } } }";
     Project::new(&format!("{tower}\n{top}")).assert_invalid("within the limit of 100");
-}
-
-const SEED: &str = include_str!("everything.yaml");
-
-#[test]
-fn the_template_that_is_mutated_starts_out_valid() {
-    let topology = Project::new(SEED).topology();
-    assert!(topology.workflows["save"].is_ok() && topology.triggers[0].action.is_ok());
-}
-
-/// Swapping words keeps most of the structure, so mutants get past the YAML parser.
-fn mutated(edits: &[(Index, Index, u8)]) -> String {
-    const ODD: [&str; 12] =
-        ["~", "[]", "{}", "[[a]]", "{a: {}}", "-1", "SELF", "ALL", "é\t", "''", "*x", ":"];
-    let is_word = |c: char| c.is_alphanumeric() || "_.-".contains(c);
-    let mut pieces: Vec<&str> = Vec::new();
-    for piece in SEED.split_inclusive(|c| !is_word(c)) {
-        pieces.extend(<[&str; 2]>::from(
-            piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len()),
-        ));
-    }
-    let words: Vec<usize> =
-        (0..pieces.len()).filter(|&at| pieces[at].starts_with(char::is_alphanumeric)).collect();
-    for (place, source, kind) in edits {
-        pieces[*place.get(&words)] =
-            if kind % 4 == 0 { *source.get(&ODD) } else { pieces[*source.get(&words)] };
-    }
-    pieces.concat()
-}
-
-proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn no_mutant_panics(edits in prop::collection::vec(any::<(Index, Index, u8)>(), 1..3)) {
-        let (template, mut diagnostics) = Project::new(&mutated(&edits)).load(Strictness::Lenient);
-        if let Some(template) = template {
-            let topology = topology::build(&template, &Inputs::default(), &mut diagnostics);
-            prop_assert_eq!(topology.is_none(), diagnostics.has_errors());
-        }
-        rendered(&diagnostics);
-    }
-
-    #[test]
-    fn no_text_panics(text in "([-?:,\\[\\]{}#&*!|>'\"%<~ \n\r\ta1é\u{feff}]|---|: |<<){0,40}") {
-        if let Err(error) = parse(&text) {
-            rendered(&Diagnostics::from(error));
-        }
-        let project = Project::new("").with_bytes("TOSCA.meta", format!("Entry-Definitions:{text}"));
-        if let Err(error) = csar::open(project.folder.path(), project.folder.path()) {
-            rendered(&Diagnostics::from(error));
-        }
-    }
-
-    #[test]
-    fn no_size_panics(text in "[-+]?[0-9]{0,40}\\.?[0-9é]{0,40}(e-?[0-9]{1,11})? ?(B|kB|TiB|é)") {
-        prop_assert!(units::bytes(&text).is_none() || !text.contains('é'));
-    }
 }

@@ -3,6 +3,7 @@
 mod corpus;
 mod csar;
 mod functions;
+mod fuzz;
 mod grammar;
 mod imports;
 mod inputs;

@@ -3,6 +3,7 @@
 pub mod browser;
 pub mod host;
 pub mod lab;
+pub mod proxy;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -163,6 +164,18 @@ impl Project {
     pub fn shell(&self, script: &str) -> Ran {
         Ran::of(self.prepare(Command::new("sh")).args(["-ec", script]).output().unwrap())
             .with_status(0)
+    }
+
+    /// Runs clouni on a terminal at which `answer` is typed. Its output ends in `exit=STATUS`.
+    #[track_caller]
+    pub fn on_terminal(&self, answer: &str, line: &str) -> Ran {
+        let code =
+            "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let (python, clouni) = (RUNTIME.python(), env!("CARGO_BIN_EXE_clouni"));
+        self.shell(&format!(
+            "echo {answer} | '{}' -c '{code}' '{clouni}' {line} && echo exit=0 || echo exit=$?",
+            python.display()
+        ))
     }
 
     /// Deploys `template.yaml` as the cluster `test`, and returns the journal.
