@@ -200,7 +200,7 @@ impl Provider {
         id: &str,
         listings: &Listings,
     ) -> Vec<(ResourceAddr, String)> {
-        self.cloud().map_or(Vec::new(), |c| cloud::companions(c.terms(), primary, id, listings))
+        self.cloud().map_or(Vec::new(), |cloud| cloud.companions(primary, id, listings))
     }
 
     /// Whether a Compute has an address before any of its own operations has run.

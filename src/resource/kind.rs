@@ -15,6 +15,8 @@ pub struct Kind {
     pub noun: String,
     /// Lists every object of the kind. Kinds that share a listing share one call.
     pub list: Listing,
+    /// Fails if `create` would alter something that the listing cannot show.
+    pub before_create: Option<Call>,
     pub create: Call,
     /// In a generated playbook, this follows `create` and returns when the object is ready.
     pub wait: Option<Call>,

@@ -14,10 +14,11 @@ impl Errand<'_> {
     /// A create is sent again only if a fresh listing shows that the first made nothing.
     /// Also says whether the object is the cluster's own.
     async fn call_create(&mut self, record: &ResourceRecord) -> Result<(Object, bool), Setback> {
-        let (call, values) = (self.kind.create.clone(), self.values(record, &record.properties));
+        let (kind, values) = (self.kind.clone(), self.values(record, &record.properties));
+        let calls = Vec::from_iter(kind.before_create.iter().chain([&kind.create]));
         let mut backoff = Backoff::default();
         let object = loop {
-            let called = self.call_once(record, &[&call], &values).await;
+            let called = self.call_once(record, &calls, &values).await;
             if !self.may_retry(&mut backoff, &called).await {
                 break called?;
             }

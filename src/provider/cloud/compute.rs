@@ -28,7 +28,12 @@ pub struct Server<'a> {
     pub wish: &'a Wish,
     /// The ids of its ports, in order, each with its network.
     pub ports: Vec<(Expr, &'a Net<'a>)>,
+    pub private_address: Expr,
+    /// A cloud replaces it if it adds no resource for that address.
+    pub public_address: Option<Expr>,
+    pub public_key: Value,
     pub image: Choice<'a>,
+    /// `login` among them is whom to log in as, unless the user says.
     pub notes: Map,
 }
 
@@ -43,7 +48,7 @@ impl Server<'_> {
 }
 
 struct Key {
-    /// The key pair and its name, if the cloud has such.
+    /// The key pair and its name, in a cloud that has such.
     pair: Option<(ResourceAddr, String)>,
     public: Value,
 }
@@ -109,11 +114,10 @@ impl Context<'_> {
 
 impl Placement<'_> {
     fn keypair(&mut self) -> Key {
-        let (Some(part), property) = (&self.terms.key, self.terms.key_material) else {
-            let chosen = self.chosen(self.terms.server.role, self.terms.key_material);
-            return Key { pair: None, public: self.context.kept_key(chosen).clone() };
-        };
-        let public = self.context.kept_key(self.chosen(part.role, property));
+        let (terms, property) = (self.terms, self.terms.key_material);
+        let holder = terms.key.as_ref().unwrap_or(&terms.server);
+        let public = self.context.kept_key(self.chosen(holder.role, property));
+        let Some(part) = &terms.key else { return Key { pair: None, public: public.clone() } };
         // Nova takes few characters in a key pair's name.
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"_- ".contains(c);
         let (address, name) =
@@ -162,18 +166,29 @@ impl Placement<'_> {
         let address = self.address(Some(number), terms.server.role);
         let mut notes = Map::new();
         let (image, flavor) = self.choose(&address, wish, &mut notes)?;
-        let login = notes.get("login").and_then(Value::text);
-        let mut properties =
-            exprs([("name", name.as_str().into()), (terms.flavor_property, flavor.id.into())]);
-        let (pair, key_name) = key.pair.clone().unzip();
-        properties.extend(key_name.map(|name| ("key_name".into(), name.into())));
+        let mut properties = exprs([
+            ("name", name.as_str().into()),
+            (terms.flavor_property, flavor.id.into()),
+        ]);
+        properties.extend(key.pair.iter().map(|(_, name)| ("key_name".into(), (**name).into())));
         properties.insert("public_key".into(), key.public.clone().into());
-        let mut server = Server { address: address.clone(), wish, ports, image, notes };
+        let mut server = Server {
+            address: address.clone(),
+            wish,
+            ports,
+            private_address: private.clone(),
+            public_address: public,
+            public_key: key.public.clone(),
+            image,
+            notes,
+        };
         properties.extend(cloud.server(self, &mut server)?);
+        let (public, login) = (server.public_address, server.notes.get("login"));
+        let login = login.and_then(Value::text);
         let made = self.add(address.clone(), terms.server.kind, properties);
         (made.is_primary, made.notes) = (true, server.notes);
         let trunks = compute.nics.iter().filter_map(|nic| nic.plug.as_ref()?.trunk.clone());
-        made.after = trunks.chain(pair).collect();
+        made.after = trunks.chain(key.pair.iter().map(|(pair, _)| pair.clone())).collect();
 
         instance.attributes = exprs([
             ("tosca_id", id_of(&address)),

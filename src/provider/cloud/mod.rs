@@ -68,9 +68,9 @@ pub struct Terms {
     pub provider: Provider,
     /// The normative types that it makes, each with the optional kinds that it may come to.
     pub types: &'static [(&'static str, &'static [&'static str])],
-    /// `None` where a server is given the public key itself, as its property `public_key`.
+    /// `None` where a server is given its key directly.
     pub key: Option<Part>,
-    /// The key's property that holds the public key.
+    /// The property that holds the public key: the key's, or else the server's.
     pub key_material: &'static str,
     /// The role of the resource that ports are on, and the port's property that names it.
     pub network_role: &'static str,
@@ -143,7 +143,8 @@ pub trait Cloud {
     /// The properties of a server, but for its name, flavor and key.
     fn server(&self, at: &mut Placement, server: &mut Server) -> Result<Exprs, Failure>;
 
-    /// The properties of a volume, but for its size. `net` is that of the server that has it.
+    /// The properties of a volume, but for its size. `net` is that of the server that has it, with
+    /// that server's `zone` if it has none of its own.
     fn volume(
         &self,
         at: &Placement,
@@ -151,9 +152,19 @@ pub trait Cloud {
         net: Option<&Net>,
     ) -> Result<Exprs, Failure>;
 
-    /// Has the last word on a node's resources, once it has them all.
-    fn complete(&self, _at: &mut Placement) -> Result<(), Failure> {
-        Ok(())
+    /// The properties of a bucket, but for its name.
+    fn bucket(&self, _at: &Placement) -> Exprs {
+        Exprs::new()
+    }
+
+    /// The objects that go with the server `id`, each as a resource of its instance.
+    fn companions(
+        &self,
+        server: &ResourceAddr,
+        id: &str,
+        listings: &Listings,
+    ) -> Vec<(ResourceAddr, String)> {
+        companions(self.terms(), server, id, listings)
     }
 }
 
@@ -311,7 +322,7 @@ pub fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &m
 }
 
 /// A server's ports, and the public address on any of them.
-pub fn companions(
+fn companions(
     terms: &Terms,
     server: &ResourceAddr,
     id: &str,

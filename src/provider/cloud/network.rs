@@ -19,6 +19,7 @@ use crate::topology::Node;
 use crate::value::{Expr, Value};
 
 /// What ports are made on: a network on OpenStack, a subnet on AWS.
+#[derive(Clone)]
 pub struct Net<'a> {
     /// One that the cluster makes has only a `name`.
     pub object: Cow<'a, Object>,

@@ -24,8 +24,9 @@ impl<'a> Site<'a> {
         let mut devices: HashMap<_, Vec<_>> = HashMap::new();
         for (node, wish) in &wishes.volumes {
             let users = users.remove(&node.name).unwrap_or_default();
-            let net = users.first().map(|(compute, _)| wiring.main_net(&compute.name));
-            let Some(id) = self.at(node, |at| at.volume(cloud, wish, net)) else { continue };
+            let net = users.first().map(|(compute, _)| self.whereabouts(&compute.name, wiring));
+            let id = self.at(node, |at| at.volume(cloud, wish, net.as_ref()));
+            let Some(id) = id else { continue };
             let origin = self.origin(&node.name);
             for (position, (compute, link)) in users.into_iter().enumerate() {
                 self.at(compute, |at| {
@@ -40,8 +41,16 @@ impl<'a> Site<'a> {
             }
         }
         for node in self.terms.nodes(self.topology, BUCKET) {
-            self.at(node, Placement::bucket);
+            self.at(node, |at| at.bucket(cloud));
         }
+    }
+
+    /// A Compute's network, narrowed to its server's zone.
+    fn whereabouts<'w>(&self, compute: &NodeName, wiring: &Wiring<'w>) -> Net<'w> {
+        let net = wiring.main_net(compute).clone();
+        let server = self.deployment.nodes[compute].resources.iter().find(|it| it.is_primary);
+        let zone = || server?.properties.get("zone")?.evaluate_early().ok()?.text();
+        Net { zone: net.zone.or_else(zone), ..net }
     }
 }
 
@@ -120,7 +129,7 @@ impl Placement<'_> {
         self.add(address, "VolumeAttachment", properties);
     }
 
-    fn bucket(&mut self) -> Result<(), Failure> {
+    fn bucket(&mut self, cloud: &dyn Cloud) -> Result<(), Failure> {
         let ignored = &mut Diagnostics::default();
         let given = Reader::new(self.node, &self.node.properties, ignored).text("name");
         let name = self.name(given.as_ref().map(|name| name.value.as_str()));
@@ -137,7 +146,9 @@ impl Placement<'_> {
         }
         let address = self.address(None, "bucket");
         self.describe(exprs([("tosca_id", id_of(&address)), ("tosca_name", name.as_str().into())]));
-        self.add(address, "Bucket", exprs([("name", name.into())])).is_primary = true;
+        let mut properties = exprs([("name", name.into())]);
+        properties.extend(cloud.bucket(self));
+        self.add(address, "Bucket", properties).is_primary = true;
         Ok(())
     }
 }
