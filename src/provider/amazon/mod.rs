@@ -51,17 +51,6 @@ const TERMS: Terms = Terms {
     logins: &[("debian", "admin"), ("cloud-user", "ec2-user"), ("almalinux", "ec2-user")],
 };
 
-/// Python Clouni ignores these on AWS, so its users' templates have them.
-const IGNORED: [&str; 7] = [
-    "start_ip",
-    "end_ip",
-    "gateway_ip",
-    "dhcp_enabled",
-    "network_type",
-    "physical_network",
-    "segmentation_id",
-];
-
 /// What AWS shows as a resource's name.
 fn name_tag(name: &str) -> Exprs {
     literals(json!({"tags": {"Name": name}}))
@@ -82,6 +71,7 @@ impl Cloud for Amazon {
             );
         } else if node.lineage.is(cloud::BUCKET) {
             reader.refuse(&["size", "maxsize"], "amazon", "a bucket has no size");
+            reader.refuse(&["location", "storage_class"], "amazon", "it is for GCP");
         } else if node.lineage.is(cloud::COMPUTE) {
             reader.refuse(&["floating_network"], "amazon", "it is for OpenStack");
             if node
@@ -104,11 +94,7 @@ impl Cloud for Amazon {
                 // That is reported for every cloud.
                 Err(_) => Some(()),
             });
-            let written = IGNORED.iter().filter_map(|name| node.properties.get_key_value(*name));
-            for (name, field) in written.filter(|(_, field)| !field.is_builtin_default) {
-                let ignored = warning(node, &format!("`{name}` has no effect on AWS"));
-                diagnostics.push(ignored.label(&field.span, "ignored"));
-            }
+            cloud::ignore_neutron_properties(node, "AWS", diagnostics);
         }
     }
 
@@ -243,13 +229,7 @@ impl Cloud for Amazon {
     ) -> Result<Exprs, Failure> {
         let record = at.record(&at.address(None, "volume")).filter(|record| record.exists());
         let kept = |name: &str| record.and_then(|record| record.properties.get(name)?.text());
-        let needed = net.and_then(|net| net.zone.clone());
-        if let Some((kept, needed)) = kept("zone").zip(needed.as_ref()).filter(|(a, b)| a != *b) {
-            let problem =
-                format!("its volume is in `{kept}`, and its server would be in `{needed}`");
-            return Err(at.error(&at.node.span, &problem, "cannot move"));
-        }
-        let zone = kept("zone").or(needed).map_or_else(|| network::usual_zone(at), Ok)?;
+        let zone = at.volume_zone(net)?.map_or_else(|| network::usual_zone(at), Ok)?;
         let mut properties = name_tag(&at.name(wish.name.as_deref()));
         properties.extend(literals(json!({
             "zone": zone,

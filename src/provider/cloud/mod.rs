@@ -352,3 +352,21 @@ pub fn is_first(address: &ResourceAddr) -> bool {
 pub fn warning(node: &Node, problem: &str) -> Diagnostic {
     Diagnostic::warning(format!("node `{}`: {problem}", node.name))
 }
+
+/// Python Clouni ignores these outside OpenStack, so its users' templates have them.
+pub fn ignore_neutron_properties(network: &Node, cloud: &str, diagnostics: &mut Diagnostics) {
+    let names = [
+    "start_ip",
+    "end_ip",
+    "gateway_ip",
+    "dhcp_enabled",
+    "network_type",
+    "physical_network",
+    "segmentation_id",
+];
+    let written = names.iter().filter_map(|name| network.properties.get_key_value(*name));
+    for (name, field) in written.filter(|(_, field)| !field.is_builtin_default) {
+        let ignored = warning(network, &format!("`{name}` has no effect on {cloud}"));
+        diagnostics.push(ignored.label(&field.span, "ignored"));
+    }
+}

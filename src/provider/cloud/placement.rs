@@ -75,6 +75,11 @@ impl<'a> Placement<'a> {
         &self.context.state.cluster.settings
     }
 
+    /// The name that the node had first.
+    pub fn origin(&self) -> &NodeName {
+        &self.origin
+    }
+
     pub fn prefixed(&self, name: &str) -> String {
         format!("{}{name}", self.settings().name_prefix)
     }
@@ -134,6 +139,11 @@ impl<'a> Placement<'a> {
             is_primary: false,
         });
         self.resources.last_mut().expect("it was just pushed")
+    }
+
+    /// A resource that this run has given the node.
+    pub fn added(&self, address: &ResourceAddr) -> Option<&Resource> {
+        self.resources.iter().rfind(|resource| resource.address == *address)
     }
 
     /// Sets attributes of a node that has one instance.

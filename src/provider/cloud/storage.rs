@@ -55,6 +55,20 @@ impl<'a> Site<'a> {
 }
 
 impl Placement<'_> {
+    /// The zone that this node's volume is in, or else has to be in for its server on `net`.
+    pub fn volume_zone(&self, net: Option<&Net>) -> Result<Option<String>, Failure> {
+        let record = self.record(&self.address(None, "volume")).filter(|record| record.exists());
+        let kept = record.and_then(|record| record.properties.get("zone")?.text());
+        match (kept, net.and_then(|net| net.zone.clone())) {
+            (Some(kept), Some(needed)) if kept != needed => {
+                let problem =
+                    format!("its volume is in `{kept}`, and its server would be in `{needed}`");
+                Err(self.error(&self.node.span, &problem, "cannot move"))
+            }
+            (kept, needed) => Ok(kept.or(needed)),
+        }
+    }
+
     /// Returns its id.
     fn volume(
         &mut self,
