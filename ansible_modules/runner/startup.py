@@ -28,7 +28,10 @@ def main() -> None:
     parser.add_argument("--mode", choices=("warm", "plain"), required=True)
     parser.add_argument("--hold", metavar="LOCKFILE", help="share this lock until steps are gone")
     parser.add_argument(
-        "--preload", choices=("openstack", "amazon", "kubernetes"), action="append", default=[]
+        "--preload",
+        choices=("openstack", "amazon", "gcp", "kubernetes"),
+        action="append",
+        default=[],
     )
     options = parser.parse_args()
     _ensure_utf8_locale()

@@ -2,7 +2,7 @@ tosca_definitions_version: tosca_simple_yaml_1_3
 
 description: >-
   A load balancer, any number of web servers and a database, on a network of their own. It deploys
-  unchanged to OpenStack and to AWS. It installs no packages: each tier is a short Python program.
+  unchanged to every cloud with servers. It installs no packages: each tier is a short Python program.
 
 node_types:
   example.nodes.Service:

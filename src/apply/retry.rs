@@ -8,7 +8,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Modules report only text. These are the SDKs' words, each with how often it is tried again.
 /// A request that timed out is not among them: the cloud may still be working on it.
-const PASSING: [(&str, u32); 14] = [
+const PASSING: [(&str, u32); 18] = [
     ("Connection refused", 2),
     ("Could not connect to the endpoint", 2),
     ("Connection aborted", 5),
@@ -23,6 +23,11 @@ const PASSING: [(&str, u32); 14] = [
     ("Gateway Timeout", 3),
     ("Exception: 429", 6),
     ("Exception: 50", 3),
+    ("rateLimitExceeded", 6),
+    ("resourceNotReady", 6),
+    ("'code': 50", 3),
+    // How `google.cloud` fails at reporting a broken connection.
+    ("'ConnectionError' object has no attribute 'message'", 3),
 ];
 
 #[derive(Default)]

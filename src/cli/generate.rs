@@ -60,7 +60,10 @@ impl Sketch {
         survey::catalog(&mut compiled.opened)?;
         compiled.render().await?;
         let provider = compiled.opened.provider()?;
+        // Nothing stands in for a GCP project, so that is always asked.
+        let asks_cloud = asks_cloud || provider == Provider::Gcp;
         let has_access = compiled.opened.settings().cloud.is_some()
+            || provider == Provider::Gcp
             || provider.is_in_environment()
             || (provider == Provider::Amazon
                 && std::env::home_dir().is_some_and(|home| home.join(".aws/credentials").exists()));
@@ -162,6 +165,7 @@ async fn sketched_template(
     legacy: &Legacy,
     folder: Option<&Path>,
 ) -> Result<Value> {
+    wanted.definition.provider.map_or(Ok(()), refuse_untyped)?;
     let Sketch { compiled, listings, stand_ins, public_key } =
         Sketch::new(console, wanted, legacy, true).await?;
     let written =
@@ -204,6 +208,7 @@ impl Compiled {
         folder: Option<&Path>,
     ) -> Result<Value> {
         self.refuse_modules()?;
+        refuse_untyped(self.opened.provider()?)?;
         let (template, diagnostics) =
             validate::load(&self.opened.settings().template, Strictness::Lenient)?;
         let stage = Stage {
@@ -219,6 +224,15 @@ impl Compiled {
         console.accept(diagnostics)?;
         Ok(written.unwrap_or_default())
     }
+}
+
+fn refuse_untyped(provider: Provider) -> Result {
+    if provider != Provider::Gcp {
+        return Ok(());
+    }
+    Err(Error::Usage(format!(
+        "`{provider}` has no types of its own to write a provider template in\nSee what it would make with `clouni plan`."
+    )))
 }
 
 /// A playbook that ignored these would reach other hosts, or none.

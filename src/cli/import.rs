@@ -185,6 +185,11 @@ pub fn adopt(
     let mut properties =
         World::new(wanted, records).view(instance.as_ref()).evaluate_set(&resource.properties);
     properties.retain(|name, _| !kind.unsent.contains(name));
+    // Also where the template's value comes from a resource that is yet to be made.
+    let observed = kind.observed.iter().filter(|(name, _)| resource.properties.contains_key(*name));
+    for (name, path) in observed {
+        properties.entry(name.clone()).or_insert_with(|| object.value(path));
+    }
     properties.extend(kind.identified_by.iter().map(|name| (name.clone(), object.value(name))));
     // One that this cluster once made and forgot still carries its mark.
     let mark = kind.mark.as_ref().map(|field| object.text(field)).unwrap_or_default().into();

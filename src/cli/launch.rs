@@ -56,6 +56,9 @@ pub fn launch(
         let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
         environment.extend(keys.map(|name| (name.into(), String::new())));
     }
+    if provider == Some(Provider::Gcp) {
+        environment.extend(super::gcloud::environment(settings.cloud.as_deref())?);
+    }
     // Ansible runs in other folders than the caller's.
     for name in [
         "ANSIBLE_CONFIG",
@@ -64,6 +67,9 @@ pub fn launch(
         "AWS_CONFIG_FILE",
         "AWS_SHARED_CREDENTIALS_FILE",
         "AWS_CA_BUNDLE",
+        "GOOGLE_APPLICATION_CREDENTIALS",
+        "GCP_SERVICE_ACCOUNT_FILE",
+        "CLOUDSDK_CONFIG",
         "K8S_AUTH_KUBECONFIG",
     ] {
         let relative = std::env::var(name).ok().filter(|path| Path::new(path).is_relative());

@@ -5,6 +5,7 @@ mod amazon;
 mod cloud;
 mod facts;
 mod fields;
+mod gcp;
 mod hosts;
 mod kubernetes;
 mod metadata;
@@ -45,6 +46,7 @@ pub enum Provider {
     Hosts,
     OpenStack,
     Amazon,
+    Gcp,
     Kubernetes,
 }
 
@@ -70,13 +72,15 @@ pub struct Context<'a> {
 }
 
 impl Provider {
-    pub const ALL: [Self; 4] = [Self::Hosts, Self::OpenStack, Self::Amazon, Self::Kubernetes];
+    pub const ALL: [Self; 5] =
+        [Self::Hosts, Self::OpenStack, Self::Amazon, Self::Gcp, Self::Kubernetes];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Hosts => "hosts",
             Self::OpenStack => "openstack",
             Self::Amazon => "amazon",
+            Self::Gcp => "gcp",
             Self::Kubernetes => "kubernetes",
         }
     }
@@ -95,6 +99,7 @@ impl Provider {
             Self::Hosts | Self::Kubernetes => None,
             Self::OpenStack => Some(&openstack::OpenStack),
             Self::Amazon => Some(&amazon::Amazon),
+            Self::Gcp => Some(&gcp::Gcp),
         }
     }
 
@@ -104,6 +109,7 @@ impl Provider {
             Self::Hosts => None,
             Self::OpenStack => Some("OS_CLOUD"),
             Self::Amazon => Some("AWS_PROFILE"),
+            Self::Gcp => Some("CLOUDSDK_ACTIVE_CONFIG_NAME"),
             Self::Kubernetes => Some("K8S_AUTH_CONTEXT"),
         }
     }
@@ -117,6 +123,7 @@ impl Provider {
         let signs = match self {
             Self::OpenStack => ["OS_CLOUD", "OS_AUTH_URL"],
             Self::Amazon => ["AWS_PROFILE", "AWS_ACCESS_KEY_ID"],
+            Self::Gcp => ["GOOGLE_APPLICATION_CREDENTIALS", "GCP_AUTH_KIND"],
             Self::Hosts | Self::Kubernetes => return false,
         };
         signs.iter().any(|name| std::env::var_os(name).is_some())
@@ -127,6 +134,7 @@ impl Provider {
             Self::Hosts => return Catalog::default(),
             Self::OpenStack => include_str!("openstack/catalog.yaml"),
             Self::Amazon => include_str!("amazon/catalog.yaml"),
+            Self::Gcp => include_str!("gcp/catalog.yaml"),
             Self::Kubernetes => include_str!("kubernetes/catalog.yaml"),
         };
         serde_saphyr::from_str(text).expect("the built-in catalogs are valid")
@@ -140,10 +148,10 @@ impl Provider {
 
     /// The kinds for a generated playbook, which cannot call clouni's own modules.
     pub fn stock_kinds(self, deployment: &mut Deployment, kinds: &Kinds) -> Kinds {
-        if self == Self::Kubernetes {
-            kubernetes::stock_kinds(deployment, kinds)
-        } else {
-            kinds.clone()
+        match self {
+            Self::Kubernetes => kubernetes::stock_kinds(deployment, kinds),
+            Self::Gcp => gcp::stock_kinds(deployment, kinds),
+            _ => kinds.clone(),
         }
     }
 
@@ -217,7 +225,7 @@ impl Provider {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("this clouni has the providers `hosts`, `openstack`, `amazon` and `kubernetes`")]
+#[error("this clouni has the providers `hosts`, `openstack`, `amazon`, `gcp` and `kubernetes`")]
 pub struct UnknownProvider;
 
 impl FromStr for Provider {

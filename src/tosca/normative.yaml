@@ -340,6 +340,8 @@ node_types:
     derived_from: tosca.nodes.Abstract.Storage
     properties:
       maxsize: *size
+      location: *added_text
+      storage_class: *added_text
     capabilities:
       storage_endpoint: tosca.capabilities.Endpoint
   tosca.nodes.Storage.BlockStorage:

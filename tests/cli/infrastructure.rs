@@ -42,13 +42,15 @@ impl Cloud {
         let (cloud, project) = ((self.reserve)(), Project::new());
         project.shell("ssh-keygen -q -t ed25519 -N '' -C colleague -f colleague");
         let key = project.read("colleague.pub");
+        // The clouds' tests run side by side, and all their servers are in the lab's one network.
+        let net = format!("10.43.{}", self.provider.bytes().fold(0, u8::wrapping_add));
         project.topology(&format!(
             "
             node_templates:
-              inside: {{type: tosca.nodes.network.Network, properties: {{cidr: 10.43.0.0/24}}}}
+              inside: {{type: tosca.nodes.network.Network, properties: {{cidr: {net}.0/24}}}}
               plug:
                 type: tosca.nodes.network.Port
-                properties: {{ip_address: 10.43.0.77}}
+                properties: {{ip_address: {net}.77}}
                 requirements: [link: inside, binding: box]
               data: {{type: BlockStorage, properties: {{size: 2 GiB}}}}
               box:
@@ -90,7 +92,7 @@ impl Cloud {
             describe(&id("box")),
             format!("{} blue {{{{ not jinja }}}} {volume} 3", flavors[1])
         );
-        assert_eq!(project.status("", "box", 1)["address"], "10.43.0.77");
+        assert_eq!(project.status("", "box", 1)["address"], format!("{net}.77"));
         project.assert_up_to_date();
 
         project.edit("template.yaml", "3 GiB", "1 GiB");
@@ -107,6 +109,7 @@ fn what_a_cloud_cannot_honour_is_named() {
     let network =
         |properties| format!("type: tosca.nodes.network.Network, properties: {properties}");
     let compute = |property| format!("type: Compute, properties: {{image: any, {property}}}");
+    let bucket = |property| format!("type: ObjectStorage, properties: {{name: abc, {property}}}");
     for (provider, node, message) in [
         ("openstack", network("{}"), "needs a `cidr` to be made"),
         ("openstack", network("{cidr: 10.0.0.1/24}"), "`cidr` must be a network"),
@@ -118,6 +121,11 @@ fn what_a_cloud_cannot_honour_is_named() {
         ("amazon", compute("anti_affinity: true"), "cannot honour `anti_affinity`"),
         ("amazon", compute("labels: {clouni: mine}"), "`clouni` is reserved"),
         ("amazon", "type: tosca.nodes.network.Trunk".into(), "cannot make a trunk"),
+        ("amazon", bucket("location: EU"), "cannot honour `location`"),
+        ("gcp", bucket("storage_class: warm"), "`storage_class` must be `standard`"),
+        ("gcp", network("{cidr: 10.0.0.0/30}"), "from /4 to /29"),
+        ("gcp", compute("labels: {team: Red}"), "does not take the label `team`"),
+        ("gcp", compute("meta: a=b"), "cannot honour `meta`"),
         ("hosts", compute("flavor: big"), "cannot honour `flavor`"),
     ] {
         project.topology(&format!("node_templates:\n  it: {{{node}}}"));

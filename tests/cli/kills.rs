@@ -40,7 +40,7 @@ fn kill(mut run: Child) -> bool {
 
 impl Life<'_> {
     /// `guess` is how long a run may take.
-    fn kill_at_random(&self, sample: usize, guess: Duration) {
+    pub fn kill_at_random(&self, sample: usize, guess: Duration) {
         let kills = std::env::var("CLOUNI_TEST_KILLS").map_or(sample, |n| n.parse().unwrap());
         let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
         let mut lengths = [guess; 3];

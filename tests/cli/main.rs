@@ -13,6 +13,7 @@ mod drift;
 mod executor;
 mod faults;
 mod first_steps;
+mod gcp;
 mod graph;
 mod hosts;
 mod infrastructure;

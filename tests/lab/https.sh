@@ -5,7 +5,7 @@
 LAB_CA=$RUN/ca/ca.crt
 NETNS_ETC=/etc/netns/$NETNS
 # shellcheck disable=SC2034 # read by `lab exec`
-HTTPS_ENV=(REQUESTS_CA_BUNDLE="$LAB_CA" SSL_CERT_FILE="$LAB_CA")
+HTTPS_ENV=(CURL_CA_BUNDLE="$LAB_CA" REQUESTS_CA_BUNDLE="$LAB_CA" SSL_CERT_FILE="$LAB_CA")
 
 new_certificate() {
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 365 "$@" \

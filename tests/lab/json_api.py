@@ -7,6 +7,7 @@ port 80 without TLS, for the lab's own tools. One request is handled at a time.
 import json
 import re
 import ssl
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -112,6 +113,11 @@ class Connection(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """Tests kill clients."""
+        if not isinstance(sys.exception(), OSError):
+            super().handle_error(request, client_address)
 
 
 def serve(application: Callable[[Request], Any], address: str, pem: str) -> None:

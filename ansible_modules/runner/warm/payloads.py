@@ -31,6 +31,8 @@ _SDKS = {
     "/openstack_identity.py": "openstack",
     "/amazon/aws/": "amazon",
     "/aws_identity.py": "amazon",
+    "/google/cloud/": "gcp",
+    "/clouni/plugins/modules/gcp_": "gcp",
     "/kubernetes/core/": "kubernetes",
     "/clouni/plugins/modules/kubernetes_": "kubernetes",
 }

@@ -55,8 +55,9 @@ impl Planner<'_> {
         if change.action == Action::Create {
             // An empty stand-in for a lost, protected server must not appear unasked.
             change.needs_approval = held_anything && self.is_protected(&address.node);
-            let shown =
-                properties.iter().filter(|(name, v)| v.is_known() && !kind.unshown.contains(name));
+            let shown = properties.iter().filter(|(name, v)| {
+                v.is_known() && **v != Value::Null && !kind.unshown.contains(name)
+            });
             let named = |(name, value)| {
                 (String::clone(name), resource.notes.get(name).unwrap_or(value).clone())
             };

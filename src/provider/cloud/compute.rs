@@ -166,10 +166,8 @@ impl Placement<'_> {
         let address = self.address(Some(number), terms.server.role);
         let mut notes = Map::new();
         let (image, flavor) = self.choose(&address, wish, &mut notes)?;
-        let mut properties = exprs([
-            ("name", name.as_str().into()),
-            (terms.flavor_property, flavor.id.into()),
-        ]);
+        let mut properties =
+            exprs([("name", name.as_str().into()), (terms.flavor_property, flavor.id.into())]);
         properties.extend(key.pair.iter().map(|(_, name)| ("key_name".into(), (**name).into())));
         properties.insert("public_key".into(), key.public.clone().into());
         let mut server = Server {

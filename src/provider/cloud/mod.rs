@@ -68,7 +68,7 @@ pub struct Terms {
     pub provider: Provider,
     /// The normative types that it makes, each with the optional kinds that it may come to.
     pub types: &'static [(&'static str, &'static [&'static str])],
-    /// `None` where a server is given its key directly.
+    /// `None` where a server is given the public key itself, as its property `public_key`.
     pub key: Option<Part>,
     /// The property that holds the public key: the key's, or else the server's.
     pub key_material: &'static str,
@@ -151,6 +151,11 @@ pub trait Cloud {
         wish: &VolumeWish,
         net: Option<&Net>,
     ) -> Result<Exprs, Failure>;
+
+    /// Has the last word on a node's resources, once it has them all.
+    fn complete(&self, _at: &mut Placement) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// The properties of a bucket, but for its name.
     fn bucket(&self, _at: &Placement) -> Exprs {
@@ -356,14 +361,14 @@ pub fn warning(node: &Node, problem: &str) -> Diagnostic {
 /// Python Clouni ignores these outside OpenStack, so its users' templates have them.
 pub fn ignore_neutron_properties(network: &Node, cloud: &str, diagnostics: &mut Diagnostics) {
     let names = [
-    "start_ip",
-    "end_ip",
-    "gateway_ip",
-    "dhcp_enabled",
-    "network_type",
-    "physical_network",
-    "segmentation_id",
-];
+        "start_ip",
+        "end_ip",
+        "gateway_ip",
+        "dhcp_enabled",
+        "network_type",
+        "physical_network",
+        "segmentation_id",
+    ];
     let written = names.iter().filter_map(|name| network.properties.get_key_value(*name));
     for (name, field) in written.filter(|(_, field)| !field.is_builtin_default) {
         let ignored = warning(network, &format!("`{name}` has no effect on {cloud}"));
