@@ -23,7 +23,10 @@ pub fn start(timeout: Duration) {
             let error = || Error::Stopped(StopCause::Timeout);
             // Stderr may be the very stream that is stuck.
             let (saying, said) = mpsc::channel();
-            thread::spawn(move || saying.send(Console::say_error(&error())));
+            thread::spawn(move || {
+                Console::say_error(&error());
+                saying.send(())
+            });
             _ = said.recv_timeout(GRACE);
             std::process::exit(error().status().into());
         }
