@@ -3,9 +3,11 @@
 use std::process::Command;
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::{GCP, ZONE, get, instance, last, metadata, reserve, text};
 use crate::kills::cloud_life;
-use crate::support::{NOTHING, Project, RUNTIME, Ran, eventually};
+use crate::support::{NOTHING, Project, RUNTIME, Ran, eventually, lab};
 
 #[test]
 #[ignore = "needs the lab"]
@@ -117,4 +119,22 @@ fn an_instance_whose_operation_was_never_heard_of_is_kept_or_deleted() {
     assert_eq!(cloud.leftovers(), made);
     project.delete();
     assert_eq!(cloud.leftovers(), NOTHING);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn doctor_names_the_project_or_what_is_missing() {
+    let project = Project::new();
+    lab::inventory();
+    project.run("doctor -p gcp").says(&["clouni-lab", "us-central1"]);
+    let user = json!({"type": "authorized_user", "client_id": "a", "client_secret": "marker-7", "refresh_token": "marker-7"});
+    project.write("expired.json", &user.to_string());
+    for (name, value, message) in [
+        ("CLOUDSDK_COMPUTE_REGION", "", "no GCP region"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "expired.json", "cannot log in to GCP"),
+    ] {
+        let ran = Ran::of(project.command("doctor -p gcp").env(name, value).output().unwrap());
+        assert!(!format!("{ran:?}").contains("marker-7"));
+        ran.with_status(1).says(&[message]);
+    }
 }

@@ -239,24 +239,6 @@ fn namesakes_are_left_alone_and_an_imported_instance_keeps_its_addresses() {
 
 #[test]
 #[ignore = "needs the lab"]
-fn doctor_names_the_project_or_what_is_missing() {
-    let project = Project::new();
-    lab::inventory();
-    project.run("doctor -p gcp").says(&["clouni-lab", "us-central1"]);
-    let user = json!({"type": "authorized_user", "client_id": "a", "client_secret": "marker-7", "refresh_token": "marker-7"});
-    project.write("expired.json", &user.to_string());
-    for (name, value, message) in [
-        ("CLOUDSDK_COMPUTE_REGION", "", "no GCP region"),
-        ("GOOGLE_APPLICATION_CREDENTIALS", "expired.json", "cannot log in to GCP"),
-    ] {
-        let ran = Ran::of(project.command("doctor -p gcp").env(name, value).output().unwrap());
-        assert!(!format!("{ran:?}").contains("marker-7"));
-        ran.with_status(1).says(&[message]);
-    }
-}
-
-#[test]
-#[ignore = "needs the lab"]
 fn takes_the_starter() {
     GCP.takes_the_starter();
 }
