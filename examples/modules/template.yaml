@@ -48,9 +48,8 @@ topology_template:
       properties:
         option: pin
         value: { get_attribute: [key, fingerprint, sha256] }
-      # Two modules must not write one file at once.
       requirements:
-        - dependency: port
+        - dependency: folder
 
   outputs:
     fingerprint:

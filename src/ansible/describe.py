@@ -4,6 +4,7 @@ The first argument is a JSON list of further folders of collections, and the oth
 of modules. With no names, print the summary of every module that is installed.
 """
 
+import functools
 import inspect
 import json
 import os
@@ -59,9 +60,9 @@ def summaries(collection: str) -> dict[str, str]:
     files = home.glob("modules/*" if home == CORE else "plugins/modules/*") if home else ()
     found: dict[str, str] = {}
     for file in sorted(files):
-        if file.suffix in (".py", ".yml", ".yaml") and not file.name.startswith("_"):
-            if summary := SUMMARY.search(file.read_text(errors="replace")):
-                found[f"{collection}.{file.stem}"] = summary[1].strip("\"' ")
+        is_public = file.suffix in (".py", ".yml", ".yaml") and not file.name.startswith("_")
+        if is_public and (summary := SUMMARY.search(file.read_text(errors="replace"))):
+            found[f"{collection}.{file.stem}"] = summary[1].strip("\"' ")
     return found
 
 
@@ -75,8 +76,11 @@ def declaration(name: str) -> dict[str, Any] | None:
         )
         module.main()
     except Declared as declared:
-        checks = declared.args[0].get("supports_check_mode") and heeds_check_mode(module)
-        return {"options": declared.args[0].get("argument_spec"), "checks": bool(checks)}
+        return {
+            "options": declared.args[0].get("argument_spec"),
+            "checks": bool(declared.args[0].get("supports_check_mode")),
+            "heeds": name.endswith(("_info", "_facts")) or heeds_check_mode(module),
+        }
     except (Exception, SystemExit):  # It lacks a library, or is not written in Python.
         pass
     return None
@@ -87,8 +91,12 @@ def heeds_check_mode(module: ModuleType) -> bool:
     named = [part for it in vars(module).values() for part in getattr(it, "__mro__", [it])]
     homes = {module, *map(inspect.getmodule, named)}
     own = (it for it in homes if it and it is not basic and it.__name__.startswith("ansible"))
-    files = (Path(it.__file__ or "") for it in own)
-    return any(file.is_file() and HEEDS_CHECK_MODE.search(file.read_text()) for file in files)
+    return any(reads_check_mode(Path(it.__file__ or "")) for it in own)
+
+
+@functools.cache
+def reads_check_mode(file: Path) -> bool:
+    return file.is_file() and bool(HEEDS_CHECK_MODE.search(file.read_text()))
 
 
 def parameters(documented: Any, declared: Any = None) -> dict[str, Any]:
@@ -138,20 +146,21 @@ def version(collection: str) -> str:
 
 def describe(name: str) -> dict[str, Any]:
     collection = name.rpartition(".")[0]
-    try:
-        doc, _, returns, _ = get_plugin_docs(
-            name, "module", loader.module_loader, loader.fragment_loader, False
-        )
-    except Exception as error:
-        return {"missing": {"cause": str(error), "siblings": list(summaries(collection))}}
+    doc, _, returns, _ = get_plugin_docs(
+        name, "module", loader.module_loader, loader.fragment_loader, False
+    )
     code = declaration(doc["plugin_name"])
     told = entries(doc.get("attributes")).get("check_mode", {}).get("support")
+    if code:
+        checks = code["checks"] and (told == "full" or (told != "none" and code["heeds"]))
+    else:  # `N/A` is for those that hand the work to another module, such as `package`.
+        checks = told in ("full", "N/A")
     description = {
         "version": version(doc["collection"]),
         "summary": str(doc.get("short_description") or ""),
         "options": parameters(doc.get("options"), code and code["options"]),
         "returns": parameters(returns),
-        "has_check_mode": code["checks"] and told != "none" if code else told == "full",
+        "has_check_mode": checks,
     }
     # If one of these files appears, goes or changes, another version may be installed.
     homes = (*folders(collection), *folders(doc["collection"]))
@@ -159,6 +168,14 @@ def describe(name: str) -> dict[str, Any]:
         str(home / file) for home in homes for file in ("MANIFEST.json", "galaxy.yml", "release.py")
     }
     return {"found": description, "witnesses": [*witnesses, doc["filename"]]}
+
+
+def look_up(name: str) -> dict[str, Any]:
+    try:
+        return describe(name)
+    except Exception as error:
+        siblings = list(summaries(name.rpartition(".")[0]))
+        return {"missing": {"cause": str(error), "siblings": siblings}}
 
 
 def installed() -> dict[str, str]:
@@ -175,5 +192,5 @@ sys.addaudithook(forbid_effects)
 # Whatever a module prints must stay out of the answer.
 with os.fdopen(os.dup(1), "w") as answer:
     os.dup2(2, 1)
-    described = {name: describe(name) for name in sys.argv[2:]}
+    described = {name: look_up(name) for name in sys.argv[2:]}
     json.dump(described or installed(), answer, default=str, skipkeys=True)

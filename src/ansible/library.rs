@@ -50,7 +50,14 @@ impl Library {
         let config = own.map(|(_, path)| path.clone()).or(std::env::var("ANSIBLE_CONFIG").ok());
         let config = config.map(|path| (Digest::of_path(path.as_ref()).ok(), path));
         let path = std::env::var_os("ANSIBLE_COLLECTIONS_PATH");
-        let search = format!("{:?}", (launch.runtime.root(), &collections, config, path, SCRIPT));
+        // A module whose library has since been installed may have more to say.
+        let pythons = launch.runtime.root().join("lib").read_dir().into_iter().flatten().flatten();
+        let packages = pythons.flat_map(|it| it.path().join("site-packages").read_dir()).flatten();
+        let packages = BTreeSet::from_iter(
+            packages.flatten().map(|it| it.file_name()).filter(|it| it != "__pycache__"),
+        );
+        let search =
+            format!("{:?}", (launch.runtime.root(), packages, &collections, config, path, SCRIPT));
         let cache = data_dir.join("descriptions").join(Digest::of(search).to_string());
         Self { launch, collections, cache }
     }

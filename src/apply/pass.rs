@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 
 use super::cloud::Watcher;
 use super::session::Played;
@@ -28,6 +29,8 @@ pub(super) struct Pass<'a> {
     pub deployment: &'a Deployment,
     pub sources: Sources,
     pub watcher: Watcher,
+    /// For modules that change this machine, as each SSH host has its own.
+    pub local_turns: Rc<Semaphore>,
     /// By the version of the addresses in them, and whether they have every group.
     inventories: RefCell<BTreeMap<(u32, bool), Rc<SavedInventory>>>,
 }
@@ -53,6 +56,7 @@ impl<'a> Pass<'a> {
             deployment,
             sources,
             watcher: Watcher::default(),
+            local_turns: Semaphore::new(session.limits.jobs_per_host).into(),
             inventories: RefCell::default(),
         }
     }

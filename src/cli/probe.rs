@@ -80,7 +80,14 @@ pub async fn refresh(
         opened.state.records.resources.insert(address.clone(), record);
         (address, checked)
     };
-    Ok(inspected.into_iter().map(note).collect())
+    let mut checked: Checked = inspected.into_iter().map(note).collect();
+    // A module may well fail when what holds its resource is gone. It runs again once that is back.
+    let records = &opened.state.records.resources;
+    let is_gone =
+        |need| records.get(need).is_some_and(|it: &ResourceRecord| it.phase == Phase::Gone);
+    checked
+        .retain(|address, checked| checked.is_ok() || !records[address].needs.iter().any(is_gone));
+    Ok(checked)
 }
 
 /// Takes over what the template's own properties identify. `given` guards against a slip.

@@ -93,11 +93,10 @@ fn kind(
         option_names(&mut reader, node, "omit_on_delete", description).unwrap_or_default();
     let known = OMIT_ON_DELETE.iter().filter(|(known, _)| *known == module);
     omit_on_delete.extend(known.map(|(_, option)| option.to_string()));
-    // It can only be turned off: Ansible skips a module that has none.
-    let trusted = reader.parsed("check_mode", "`false`", |text| (text == "false").then_some(false));
+    let trusted = reader.parsed("check_mode", "`true` or `false`", |text| text.parse().ok());
     let only_reads = only_reads(module);
     let probe = Probe {
-        has_check_mode: description.has_check_mode && trusted.is_none(),
+        has_check_mode: trusted.map_or(description.has_check_mode, |it| it.value),
         can_delete: description.can_delete() && !only_reads,
         only_reads,
         is_identity_guessed: stated.is_none(),

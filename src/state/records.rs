@@ -10,7 +10,8 @@ use super::Settings;
 use crate::address::{InstanceAddr, NodeName, ResourceAddr};
 use crate::artifact::Digest;
 use crate::resource::{
-    Become, Exprs, Kind, Kinds, Link, Node, Object, Operation, OperationId, Resource, Stage, Venue,
+    Become, Exprs, Kind, Kinds, Link, Node, Object, Operation, OperationId, Probe, Resource, Stage,
+    Venue,
 };
 use crate::value::{Map, Value};
 
@@ -59,6 +60,23 @@ pub struct Records {
     pub kinds: Kinds,
     pub resources: BTreeMap<ResourceAddr, ResourceRecord>,
     pub instances: BTreeMap<InstanceAddr, InstanceRecord>,
+}
+
+impl Records {
+    /// What modules made on or in a resource may have gone with it. These are the records of those
+    /// that can safely run again when it is made anew, each marked as due.
+    pub fn outdated_by(&self, remade: &ResourceAddr) -> Vec<(ResourceAddr, ResourceRecord)> {
+        let is_due = |record: &ResourceRecord| {
+            record.needs.contains(remade)
+                && self.kinds[&record.kind].probe.as_ref().is_some_and(Probe::tells_existence)
+        };
+        let outdated = Some(format!("`{remade}` is made anew"));
+        let due = self.resources.iter().filter(|(_, record)| is_due(record));
+        due.map(|(at, it)| {
+            (at.clone(), ResourceRecord { outdated: outdated.clone(), ..it.clone() })
+        })
+        .collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ pub fn reserve() -> Reservation {
 }
 
 #[track_caller]
-fn kubectl(line: &str) -> String {
+pub fn kubectl(line: &str) -> String {
     lab::inventory();
     let output = Command::new("kubectl").args(shlex::split(line).unwrap()).output();
     Ran::of(output.unwrap()).with_status(0).stdout

@@ -23,6 +23,7 @@ mod kills;
 mod kubernetes;
 mod laws;
 mod limits;
+mod module_lab;
 mod module_resources;
 mod module_types;
 mod modules;

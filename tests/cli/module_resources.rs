@@ -21,7 +21,7 @@ fn the_example_is_deployed_repaired_and_deleted_from_state_alone() {
     project.run("validate template.yaml");
     project.deploy(&format!("-i 'folder={}'", project.path("site").display()));
     let pin = project.run("outputs -c test fingerprint").stdout;
-    assert!(project.read("site/site.ini").contains(&format!("port = 8443\npin = {pin}")));
+    assert!(project.read("site/site.ini").contains(&format!("pin = {pin}")));
 
     project.edit("site/site.ini", "8443", "1");
     project
@@ -32,6 +32,10 @@ fn the_example_is_deployed_repaired_and_deleted_from_state_alone() {
     project
         .run("plan -c test -i port=80 --no-refresh")
         .says(&[r#"property `value`: "8443" -> "80""#]);
+
+    project
+        .run("plan -c test --no-refresh --replace folder")
+        .says(&["`folder[1].file` is made anew"]);
 
     project.remove("template.yaml");
     project.delete();

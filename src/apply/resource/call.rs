@@ -83,7 +83,10 @@ impl Errand<'_> {
     ) -> Result<(Played, Result<(), Setback>), Setback> {
         let session = self.pass.session;
         let route = self.route(&record.venue)?;
-        let turns = route.as_ref().map(|route| session.hosts.turns(route).1);
+        let turns = match &route {
+            Some(route) => Some(session.hosts.turns(route).1),
+            None => self.changes_this_machine(record, mode).then(|| self.pass.local_turns.clone()),
+        };
         let admission = async {
             self.connect(&record.venue, route.as_deref()).await?;
             let turn = match &turns {
@@ -112,6 +115,15 @@ impl Errand<'_> {
         }
         let result = self.outcome(&played, route.as_deref());
         Ok((played, result))
+    }
+
+    /// Two such modules at once could each lose the other's edit of a file.
+    fn changes_this_machine(&self, record: &ResourceRecord, mode: Mode) -> bool {
+        let names_file =
+            ["path", "dest", "file"].iter().any(|it| record.properties.contains_key(*it));
+        let is_local =
+            record.venue.machine.is_some() || record.venue.escalation.is_some() || names_file;
+        mode == Mode::Change && self.kind.probe.is_some() && is_local
     }
 
     fn route(&self, venue: &Venue) -> Result<Option<Box<Route>>, Setback> {

@@ -79,6 +79,8 @@ impl Errand<'_> {
 
     async fn create_by_module(&mut self, record: ResourceRecord) -> Result<(), Setback> {
         self.check_vacant(&record).await?;
+        let outdated = self.pass.ledger.records().outdated_by(self.address);
+        outdated.into_iter().for_each(|(at, it)| self.pass.ledger.put_resource(&at, Some(it)));
         let (call, values) = (self.kind.create.clone(), self.values(&record, &record.properties));
         match self.call(&record, &[&call], &values).await {
             Ok(result) => {
@@ -102,6 +104,7 @@ impl Errand<'_> {
             let (call, values) = (self.kind.create.clone(), self.values(&record, &properties));
             record.outdated = Some("its update did not finish".into());
             let result = self.call(&record, &[&call], &values).await?;
+            self.warn_if_unmoved(&record, &properties, &result);
             self.settle(ResourceRecord { properties, ..record }, result).await;
             return Ok(());
         }

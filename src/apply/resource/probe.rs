@@ -114,6 +114,26 @@ impl Errand<'_> {
         }
     }
 
+    /// Many modules pass over an option that they cannot change in place.
+    pub(super) fn warn_if_unmoved(
+        &self,
+        former: &ResourceRecord,
+        properties: &Map,
+        result: &Object,
+    ) {
+        let names =
+            Vec::from_iter(different_keys(&former.properties, properties).map(String::as_str));
+        if !names.is_empty() && *result.at("changed") != true && self.has(|it| !it.only_reads) {
+            self.pass.session.warn(&format!(
+                "`{}`: its module changed nothing for the new `{}`. If that takes a new {}, give `--replace {}`.",
+                self.address,
+                names.join("`, `"),
+                self.kind.noun,
+                self.address.node,
+            ));
+        }
+    }
+
     /// Records a create or an update that has succeeded.
     pub(super) async fn settle(&self, mut record: ResourceRecord, Object(result): Object) {
         self.take_in(&mut record, result);

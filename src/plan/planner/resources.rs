@@ -68,6 +68,9 @@ impl Planner<'_> {
         if let Some((key, _)) = address.key.as_ref().zip(kind.probe.as_ref()) {
             // Its module may yet return what it has not so far.
             self.pending.insert(address.node.instance(key));
+            if change.action != Action::Update {
+                self.records.resources.extend(self.records.outdated_by(address));
+            }
         }
         if change.action != Action::Update || kind.probe.as_ref().is_some_and(|it| it.only_reads) {
             let names = kind.attributes.keys().map(String::as_str).chain(["id"]);

@@ -33,7 +33,7 @@ use super::fields::{Written, error};
 use super::{Context, Provider};
 use crate::address::{InstanceKey, NodeName, ResourceAddr};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::resource::{Deployment, Exprs, Listing, Listings, Object};
+use crate::resource::{Deployment, Exprs, Listing, Listings, Object, Resource};
 use crate::topology::{Node, Topology};
 use crate::value::Expr;
 
@@ -310,7 +310,10 @@ pub fn place<'a>(
 /// Two resources of one kind and name would be taken for each other.
 pub fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &mut Diagnostics) {
     let mut claims = HashMap::new();
-    for resource in deployment.resources() {
+    // The plan tells a module's resources apart, by their hosts and identities.
+    let is_listed =
+        |it: &&Resource| super::modules::module(&topology.nodes[&it.address.node]).is_none();
+    for resource in deployment.resources().filter(is_listed) {
         let Some((key, Expr::Literal(name))) =
             ["name", "id"].iter().find_map(|&key| resource.properties.get_key_value(key))
         else {

@@ -44,7 +44,10 @@ impl<'a> Context<'a> {
 
     /// The cluster's resource that has this id.
     pub fn holder(&self, id: &str) -> Option<(&'a ResourceAddr, &'a ResourceRecord)> {
-        self.state.records.resources.iter().find(|(_, record)| record.id() == Some(id))
+        let records = &self.state.records;
+        let mut listed =
+            records.resources.iter().filter(|(_, it)| records.kinds[&it.kind].probe.is_none());
+        listed.find(|(_, record)| record.id() == Some(id))
     }
 }
 
