@@ -151,15 +151,13 @@ fn properties(node: &Node, description: &Description, diagnostics: &mut Diagnost
 fn tie(name: &NodeName, modules: &BTreeSet<&NodeName>, deployment: &mut Deployment) {
     let node = &deployment.nodes[name];
     let Some(first) = node.resources.first() else { return };
+    let read = first.properties.values().flat_map(Expr::attributes).map(|read| &read.node);
+    let mut used: BTreeSet<_> = read.filter(|read| modules.contains(read)).collect();
     // What the template gives may be read in a cycle, which an order cannot have.
-    let returned = first.properties.values().flat_map(Expr::attributes).filter(|read| {
-        let attribute = deployment.nodes[&read.node].attributes.get(&read.name);
-        attribute.is_some_and(|attribute| attribute.given.is_none())
-    });
-    let used: BTreeSet<_> = returned.map(|read| &read.node).chain(&node.requires).collect();
-    let used = used.iter().copied().filter(|used| modules.contains(used) && *used != name);
+    used.retain(|&read| !deployment.with_needs([read.clone()]).contains(name));
+    used.extend(node.requires.iter().filter(|required| modules.contains(required)));
     let after = |resource: &Resource| -> Vec<ResourceAddr> {
-        let others = used.clone().map(|used| &deployment.nodes[used]);
+        let others = used.iter().map(|&used| &deployment.nodes[used]);
         let theirs = others.flat_map(|other| {
             let is_meant =
                 |it: &&Resource| other.base != node.base || it.address.key == resource.address.key;

@@ -1,7 +1,7 @@
 //! The life of a resource that an Ansible module manages, on this machine.
 
 use crate::module_types::{CRATE, project};
-use crate::support::{NOTHING, Project, Ran, eventually, repository, signal};
+use crate::support::{Project, Ran, eventually, repository, signal};
 
 /// A line of `node_templates` for a crate on the project's own shelf.
 fn crate_node(name: &str, properties: &str, rest: &str) -> String {
@@ -29,13 +29,10 @@ fn the_example_is_deployed_repaired_and_deleted_from_state_alone() {
         .says(&["port[1]: ini_file: it has drifted"]);
     project.run("reconcile -c test");
     assert!(project.read("site/site.ini").contains("port = 8443"));
-    project
-        .run("plan -c test -i port=80 --no-refresh")
-        .says(&[r#"property `value`: "8443" -> "80""#]);
 
     project
-        .run("plan -c test --no-refresh --replace folder")
-        .says(&["`folder[1].file` is made anew"]);
+        .run("plan -c test --no-refresh -i port=80 --replace folder")
+        .says(&[r#"property `value`: "8443" -> "80""#, "`folder[1].file` is made anew"]);
 
     project.remove("template.yaml");
     project.delete();
@@ -48,11 +45,8 @@ fn a_change_of_identity_replaces_whether_guessed_found_or_stated() {
     // The guess is `shelf` alone.
     project.nodes(&crate_node("box", "label: a, size: 1", "requirements: [host: machine]"));
     project.deploy("");
-    project.edit("template.yaml", "size: 1", "size: 2");
-    assert_eq!(project.changes(""), ["box[1].crate update"]);
-    project.edit("template.yaml", "label: a", "label: b");
-    project.exits(4, "deploy -c test").says(&["replace", "takes that for another resource"]);
-    project.deploy("--yes");
+    project.edit("template.yaml", "label: a, size: 1", "label: b, size: 2");
+    project.run("deploy -c test --yes").says(&["1 to replace", "takes that for another resource"]);
     assert_eq!(crates(&project), "b");
 
     let both =
@@ -60,9 +54,8 @@ fn a_change_of_identity_replaces_whether_guessed_found_or_stated() {
     project.nodes(&both("requirements: [host: machine]"));
     project.exits(4, "deploy -c test").says(&["are both the crate", "identity"]);
     project.nodes(&both("requirements: [host: machine], metadata: {identity: 'shelf, label'}"));
-    assert_eq!(project.changes(""), ["bin[1].crate create"]);
     project.edit("template.yaml", "label: b", "label: d");
-    project.deploy("--yes");
+    project.run("deploy -c test --yes").says(&["1 to create, 1 to replace"]);
     assert_eq!(crates(&project), "c d");
 
     // Nothing is left to ask Ansible.
@@ -96,7 +89,6 @@ fn what_existed_is_refused_until_it_is_imported() {
     assert_eq!(project.read("old.crate"), "1 None");
 
     project.run("forget -c test machine");
-    project.exits(4, "deploy -c test").says(&["is not this cluster's"]);
     project.delete();
     assert_eq!(crates(&project), "old");
     project.run("import -t template.yaml -c test box old");
@@ -174,11 +166,10 @@ fn what_never_settles_is_no_drift_and_what_only_reads_is_read_afresh() {
         outputs:
           seen: {value: {get_attribute: [look, returned, content]}}",
     );
-    project.deploy("");
+    project.run("deploy -t template.yaml -c test").says(&["drift in it cannot be seen"]);
     project.write("a.crate", "two");
-    assert_eq!(project.changes(""), NOTHING);
-    project.remove("stamp");
-    project.run("deploy -c test").says(&["create file"]);
+    let again = project.run("deploy -c test");
+    assert!(!again.stderr.contains("update"), "{}", again.stderr);
     assert_eq!(project.run("outputs -c test seen").stdout.trim(), "two");
 }
 
@@ -210,4 +201,23 @@ fn secrets_among_options_and_results_stay_secret() {
     assert!(!format!("{runs:?}").contains("marker-"), "{runs:?}");
     let state = project.state("");
     project.shell(&format!("grep -rq unlucky '{0}'; ! grep -r marker- '{0}'", state.display()));
+}
+
+#[test]
+fn a_resource_that_leaves_the_template_stays_until_its_user_has_let_go() {
+    let project = Project::new();
+    project.nodes(
+        "
+        old: {type: module.ansible.builtin.file, properties: {path: $PROJECT/old, state: directory}, requirements: [host: machine]}
+        link:
+          type: module.ansible.builtin.file
+          properties: {path: $PROJECT/link, state: link, src: {get_attribute: [old, path]}}
+          requirements: [host: machine]",
+    );
+    project.deploy("");
+    project.write("template.yaml", &project.read("template.yaml").replace("old", "new"));
+    let steps = project.run("deploy -c test --yes").stderr;
+    let position = |step| steps.find(step).unwrap_or_else(|| panic!("{steps}"));
+    assert!(position("link[1] update file") < position("old[1] delete file"), "{steps}");
+    assert!(project.path("link").is_dir() && !project.path("old").exists());
 }

@@ -138,13 +138,19 @@ impl Errand<'_> {
     pub(super) async fn settle(&self, mut record: ResourceRecord, Object(result): Object) {
         self.take_in(&mut record, result);
         (record.phase, record.was_ready, record.outdated) = (Phase::Ready, true, None);
-        record.is_restless = false;
+        let was_restless = std::mem::take(&mut record.is_restless);
         self.put(&record);
         if self.has(|probe| probe.has_check_mode && !probe.only_reads) {
             match self.rehearse(&record, &self.kind.create, &record.properties).await {
                 Ok(result) => record.is_restless = result["changed"] == true,
                 Err(Setback::Failed(Trouble::Failed, _)) => record.is_restless = true,
                 Err(_) => {}
+            }
+            if record.is_restless && !was_restless {
+                self.pass.session.warn(&format!(
+                    "`{}`: check mode is not content right after its module ran, so drift in it cannot be seen",
+                    self.address
+                ));
             }
             self.put(&record);
         }
