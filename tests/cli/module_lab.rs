@@ -75,36 +75,40 @@ for vpc in vpcs: vpc.create_tags(Tags=[dict(Key='edition', Value='9')])",
     clouds.iter().for_each(|cloud| assert_eq!(cloud.leftovers(), NOTHING));
 }
 
-#[test]
-#[ignore = "needs the lab"]
-fn a_module_runs_on_each_server_and_follows_one_that_is_lost() {
-    let (project, cloud) = (Project::new(), amazon::reserve());
-    project.topology(
-        "
-        node_templates:
-          web:
-            type: Compute
-            properties: {public_address: auto}
-            capabilities:
-              scalable: {properties: {default_instances: 2, max_instances: 2}}
-              os: {properties: {distribution: ubuntu}}
-          person:
-            type: module.ansible.builtin.user
-            metadata: {become: true}
-            properties: {name: ada, comment: {get_attribute: [HOST, private_address]}}
-            requirements: [host: web]",
-    );
-    let has_user = |number| {
-        let hosts = project.run("inventory -c test --list").json();
-        let address = &hosts["_meta"]["hostvars"][format!("web-{number}")]["private_address"];
-        let entry = project.run(&format!("ssh -c test web[{number}] -- getent passwd ada"));
-        entry.says(&[&format!(":{}:", address.as_str().unwrap())]);
-    };
-    project.deploy("-p amazon --ssh-from 0.0.0.0/0");
-    has_user(1);
-    (amazon::AMAZON.delete_server)(project.status("", "web", 2)["id"].as_str().unwrap());
-    project.run("reconcile -c test").says(&["person[2] create user"]);
-    has_user(2);
-    project.delete();
-    assert_eq!(cloud.leftovers(), NOTHING);
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the lab"]
+    fn a_module_runs_on_each_server_and_follows_one_that_is_lost() {
+        let (project, cloud) = (Project::new(), amazon::reserve());
+        project.topology(
+            "
+            node_templates:
+              web:
+                type: Compute
+                properties: {public_address: auto}
+                capabilities:
+                  scalable: {properties: {default_instances: 2, max_instances: 2}}
+                  os: {properties: {distribution: ubuntu}}
+              person:
+                type: module.ansible.builtin.user
+                metadata: {become: true}
+                properties: {name: ada, comment: {get_attribute: [HOST, private_address]}}
+                requirements: [host: web]",
+        );
+        let has_user = |number| {
+            let hosts = project.run("inventory -c test --list").json();
+            let address = &hosts["_meta"]["hostvars"][format!("web-{number}")]["private_address"];
+            let entry = project.run(&format!("ssh -c test web[{number}] -- getent passwd ada"));
+            entry.says(&[&format!(":{}:", address.as_str().unwrap())]);
+        };
+        project.deploy("-p amazon --ssh-from 0.0.0.0/0");
+        has_user(1);
+        (amazon::AMAZON.delete_server)(project.status("", "web", 2)["id"].as_str().unwrap());
+        project.run("reconcile -c test").says(&["person[2] create user"]);
+        has_user(2);
+        project.delete();
+        assert_eq!(cloud.leftovers(), NOTHING);
+    }
 }

@@ -148,32 +148,6 @@ fn a_module_that_cannot_check_or_delete_needs_a_policy() {
 }
 
 #[test]
-fn what_never_settles_is_no_drift_and_what_only_reads_is_read_afresh() {
-    let project = Project::new();
-    project.write(
-        "collections/ansible_collections/acme/depot/plugins/modules/crate_info.py",
-        include_str!("fixtures/crate_module.py")
-            .replace("changed=new != old", "changed=False, content=old")
-            .replace("new != old and", "False and")
-            .as_str(),
-    );
-    project.write("a.crate", "one");
-    project.topology(
-        "
-        node_templates:
-          stamp: {type: module.ansible.builtin.file, properties: {path: $PROJECT/stamp, state: touch}}
-          look: {type: module.acme.depot.crate_info, properties: {shelf: $PROJECT/, label: a}}
-        outputs:
-          seen: {value: {get_attribute: [look, returned, content]}}",
-    );
-    project.run("deploy -t template.yaml -c test").says(&["drift in it cannot be seen"]);
-    project.write("a.crate", "two");
-    let again = project.run("deploy -c test");
-    assert!(!again.stderr.contains("update"), "{}", again.stderr);
-    assert_eq!(project.run("outputs -c test seen").stdout.trim(), "two");
-}
-
-#[test]
 fn secrets_among_options_and_results_stay_secret() {
     let project = project();
     let secrets =
@@ -203,21 +177,51 @@ fn secrets_among_options_and_results_stay_secret() {
     project.shell(&format!("grep -rq unlucky '{0}'; ! grep -r marker- '{0}'", state.display()));
 }
 
-#[test]
-fn a_resource_that_leaves_the_template_stays_until_its_user_has_let_go() {
-    let project = Project::new();
-    project.nodes(
-        "
-        old: {type: module.ansible.builtin.file, properties: {path: $PROJECT/old, state: directory}, requirements: [host: machine]}
-        link:
-          type: module.ansible.builtin.file
-          properties: {path: $PROJECT/link, state: link, src: {get_attribute: [old, path]}}
-          requirements: [host: machine]",
-    );
-    project.deploy("");
-    project.write("template.yaml", &project.read("template.yaml").replace("old", "new"));
-    let steps = project.run("deploy -c test --yes").stderr;
-    let position = |step| steps.find(step).unwrap_or_else(|| panic!("{steps}"));
-    assert!(position("link[1] update file") < position("old[1] delete file"), "{steps}");
-    assert!(project.path("link").is_dir() && !project.path("old").exists());
+mod long {
+    use super::*;
+
+    #[test]
+    fn what_never_settles_is_no_drift_and_what_only_reads_is_read_afresh() {
+        let project = Project::new();
+        project.write(
+            "collections/ansible_collections/acme/depot/plugins/modules/crate_info.py",
+            include_str!("fixtures/crate_module.py")
+                .replace("changed=new != old", "changed=False, content=old")
+                .replace("new != old and", "False and")
+                .as_str(),
+        );
+        project.write("a.crate", "one");
+        project.topology(
+            "
+            node_templates:
+              stamp: {type: module.ansible.builtin.file, properties: {path: $PROJECT/stamp, state: touch}}
+              look: {type: module.acme.depot.crate_info, properties: {shelf: $PROJECT/, label: a}}
+            outputs:
+              seen: {value: {get_attribute: [look, returned, content]}}",
+        );
+        project.run("deploy -t template.yaml -c test").says(&["drift in it cannot be seen"]);
+        project.write("a.crate", "two");
+        let again = project.run("deploy -c test");
+        assert!(!again.stderr.contains("update"), "{}", again.stderr);
+        assert_eq!(project.run("outputs -c test seen").stdout.trim(), "two");
+    }
+
+    #[test]
+    fn a_resource_that_leaves_the_template_stays_until_its_user_has_let_go() {
+        let project = Project::new();
+        project.nodes(
+            "
+            old: {type: module.ansible.builtin.file, properties: {path: $PROJECT/old, state: directory}, requirements: [host: machine]}
+            link:
+              type: module.ansible.builtin.file
+              properties: {path: $PROJECT/link, state: link, src: {get_attribute: [old, path]}}
+              requirements: [host: machine]",
+        );
+        project.deploy("");
+        project.write("template.yaml", &project.read("template.yaml").replace("old", "new"));
+        let steps = project.run("deploy -c test --yes").stderr;
+        let position = |step| steps.find(step).unwrap_or_else(|| panic!("{steps}"));
+        assert!(position("link[1] update file") < position("old[1] delete file"), "{steps}");
+        assert!(project.path("link").is_dir() && !project.path("old").exists());
+    }
 }
