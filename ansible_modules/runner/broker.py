@@ -29,7 +29,7 @@ BOOTSTRAP = "import sys;i=sys.stdin.buffer;exec(i.read(int(i.readline())))"
 LOCAL_ROUTE = "local"
 _AGENT_MODULES = (
     *("processes", "wire", "streams", "surroundings", "chores", "snapshot"),
-    *("library", "amazon", "gcp", "kubernetes", "openstack", "call", "root"),
+    *("library", "amazon", "azure", "gcp", "kubernetes", "openstack", "call", "root"),
 )
 # A host without Python may get one from the very next task.
 _RETRY_AFTER = 5.0

@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("--hold", metavar="LOCKFILE", help="share this lock until steps are gone")
     parser.add_argument(
         "--preload",
-        choices=("openstack", "amazon", "gcp", "kubernetes"),
+        choices=("openstack", "amazon", "azure", "gcp", "kubernetes"),
         action="append",
         default=[],
     )

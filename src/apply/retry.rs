@@ -8,7 +8,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Modules report only text. These are the SDKs' words, each with how often it is tried again.
 /// A request that timed out is not among them: the cloud may still be working on it.
-const PASSING: [(&str, u32); 18] = [
+const PASSING: [(&str, u32); 21] = [
     ("Connection refused", 2),
     ("Could not connect to the endpoint", 2),
     ("Connection aborted", 5),
@@ -17,6 +17,9 @@ const PASSING: [(&str, u32); 18] = [
     ("closed connection without response", 5),
     ("Too Many Requests", 6),
     ("RequestLimitExceeded", 6),
+    ("(AnotherOperationInProgress)", 6),
+    ("(RetryableError)", 6),
+    ("(PreconditionFailed)", 3),
     ("Internal Server Error", 3),
     ("Bad Gateway", 5),
     ("Service Unavailable", 5),

@@ -61,6 +61,7 @@ pub fn compile(
     }
     let evaluates_jinja = opened.settings().evaluates_jinja;
     provider::typed::prepare(&mut topology, provider, evaluates_jinja, &mut diagnostics);
+    provider.add_defaults(&mut topology);
     provider.check(&topology, &mut diagnostics);
     let (settings, stored) = (opened.settings(), &opened.state.deployment);
     let roster = roster(console, settings, provider, &topology, template.root())?;

@@ -74,6 +74,9 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
         let template = wanted.definition.template_file.as_deref();
         takeover::hint(&wanted.named.cluster_name, template).inspect(|hint| console.warn(hint));
     }
+    if legacy.database().is_some() {
+        compiled.refuse_azure()?;
+    }
     let result = deploy(console, &mut compiled, &steering, &approval).await;
     let to_send = legacy.database().zip(result.as_ref().ok()).map(|(database, listings)| {
         let key = compiled.public_key();

@@ -19,6 +19,8 @@ use crate::tosca::Strictness;
 use crate::value::Value;
 
 const KEY_VARIABLE: &str = "public_key_path";
+const NOT_FOR_AZURE: &str = "a deployment to `azure` cannot be written as a playbook or as a \
+    provider template\nSee it with `clouni plan`, and make it with `clouni deploy`.";
 
 /// A deployment as it would be for a new cluster.
 struct Sketch {
@@ -36,6 +38,7 @@ impl Sketch {
         asks_cloud: bool,
     ) -> Result<Self> {
         let mut compiled = wanted.compile(console, false, &Approval::default())?;
+        compiled.refuse_azure()?;
         compiled.refuse_modules()?;
         let state = &mut compiled.opened.state;
         (state.records, state.deployment) = Default::default();
@@ -196,6 +199,14 @@ impl Compiled {
             format!("node `{}` cannot be written as a playbook or a provider template", node.name);
         let error = Diagnostic::error(message).label(&node.span, "has the type of a module");
         Err(error.help("`clouni deploy` takes this template as it is").into())
+    }
+
+    /// Its resources have no types of their own, and are listed by a module that only clouni has.
+    pub fn refuse_azure(&self) -> Result {
+        match self.opened.provider()? {
+            Provider::Azure => Err(Error::Usage(NOT_FOR_AZURE.into())),
+            _ => Ok(()),
+        }
     }
 
     /// `folder` is where the result is saved, if that is known.

@@ -63,7 +63,7 @@ const FIRST_STEPS: &str = "Example:
   clouni deploy -t hello/template.yaml -c hello
   clouni delete -c hello";
 
-/// Deploys TOSCA templates to OpenStack, AWS, GCP, Kubernetes and existing hosts, through Ansible.
+/// Deploys TOSCA templates to OpenStack, AWS, Azure, GCP, Kubernetes and existing hosts, through Ansible.
 #[derive(Parser)]
 #[command(name = "clouni", version, after_help = format!("{FIRST_STEPS}\n\n{}", error::EXIT_STATUSES))]
 struct Cli {

@@ -27,7 +27,7 @@ pub struct Definition {
     /// A template or a CSAR. Without it, the last deploy's template and inputs are used
     #[arg(short, long, value_name = "FILE")]
     pub template_file: Option<PathBuf>,
-    /// `hosts` (the default), `openstack`, `amazon`, `gcp` or `kubernetes`
+    /// `hosts` (the default), `openstack`, `amazon`, `azure`, `gcp` or `kubernetes`
     #[arg(short, long)]
     pub provider: Option<Provider>,
     /// An input, typed by its declaration
@@ -65,7 +65,7 @@ pub struct Definition {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Access (remembered)")]
 pub struct Access {
-    /// An entry of `clouds.yaml`, an AWS profile, a configuration of gcloud or a context of Kubernetes [default: the last deploy's, else the environment's]
+    /// An entry of `clouds.yaml`, an AWS or Azure profile, a configuration of gcloud or a context of Kubernetes [default: the last deploy's, else the environment's]
     #[arg(long, value_name = "NAME")]
     cloud: Option<String>,
     /// The login on hosts [default: the last deploy's, else $OPERA_SSH_USER]

@@ -116,8 +116,8 @@ fn check_account(known: Option<&Map>, found: &Map) -> Result {
 /// Keeps the listings for `--no-refresh`, but for the kinds whose objects hold users' data.
 pub fn remember(opened: &Opened, listings: &Listings) {
     let kinds = opened.state.records.kinds.values();
-    let bulky: Vec<_> =
-        kinds.filter(|kind| kind.readiness.is_some()).map(|kind| &kind.list.name).collect();
+    let bulky = kinds.filter(|kind| kind.readiness.as_ref().is_some_and(|it| !it.is_remembered));
+    let bulky: Vec<_> = bulky.map(|kind| &kind.list.name).collect();
     let kept: std::collections::BTreeMap<_, _> =
         listings.iter().filter(|(name, _)| !bulky.contains(name)).collect();
     if !kept.is_empty() {

@@ -2,6 +2,7 @@
 //! what each kind of resource takes to create, find and delete is data.
 
 mod amazon;
+mod azure;
 mod cloud;
 mod facts;
 mod fields;
@@ -46,6 +47,7 @@ pub enum Provider {
     Hosts,
     OpenStack,
     Amazon,
+    Azure,
     Gcp,
     Kubernetes,
 }
@@ -72,14 +74,15 @@ pub struct Context<'a> {
 }
 
 impl Provider {
-    pub const ALL: [Self; 5] =
-        [Self::Hosts, Self::OpenStack, Self::Amazon, Self::Gcp, Self::Kubernetes];
+    pub const ALL: [Self; 6] =
+        [Self::Hosts, Self::OpenStack, Self::Amazon, Self::Azure, Self::Gcp, Self::Kubernetes];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Hosts => "hosts",
             Self::OpenStack => "openstack",
             Self::Amazon => "amazon",
+            Self::Azure => "azure",
             Self::Gcp => "gcp",
             Self::Kubernetes => "kubernetes",
         }
@@ -99,6 +102,7 @@ impl Provider {
             Self::Hosts | Self::Kubernetes => None,
             Self::OpenStack => Some(&openstack::OpenStack),
             Self::Amazon => Some(&amazon::Amazon),
+            Self::Azure => Some(&azure::Azure),
             Self::Gcp => Some(&gcp::Gcp),
         }
     }
@@ -109,6 +113,7 @@ impl Provider {
             Self::Hosts => None,
             Self::OpenStack => Some("OS_CLOUD"),
             Self::Amazon => Some("AWS_PROFILE"),
+            Self::Azure => Some("AZURE_PROFILE"),
             Self::Gcp => Some("CLOUDSDK_ACTIVE_CONFIG_NAME"),
             Self::Kubernetes => Some("K8S_AUTH_CONTEXT"),
         }
@@ -123,6 +128,7 @@ impl Provider {
         let signs = match self {
             Self::OpenStack => ["OS_CLOUD", "OS_AUTH_URL"],
             Self::Amazon => ["AWS_PROFILE", "AWS_ACCESS_KEY_ID"],
+            Self::Azure => ["AZURE_PROFILE", "AZURE_SUBSCRIPTION_ID"],
             Self::Gcp => ["GOOGLE_APPLICATION_CREDENTIALS", "GCP_AUTH_KIND"],
             Self::Hosts | Self::Kubernetes => return false,
         };
@@ -134,6 +140,7 @@ impl Provider {
             Self::Hosts => return Catalog::default(),
             Self::OpenStack => include_str!("openstack/catalog.yaml"),
             Self::Amazon => include_str!("amazon/catalog.yaml"),
+            Self::Azure => include_str!("azure/catalog.yaml"),
             Self::Gcp => include_str!("gcp/catalog.yaml"),
             Self::Kubernetes => include_str!("kubernetes/catalog.yaml"),
         };
@@ -159,6 +166,13 @@ impl Provider {
     pub fn aim(self, kinds: &mut Kinds, state: &State, topology: &Topology) {
         for kind in kinds.values_mut().filter(|_| self == Self::Kubernetes) {
             kubernetes::aim(&mut kind.list, state, topology);
+        }
+    }
+
+    /// Adds the nodes that other clouds have by default.
+    pub fn add_defaults(self, topology: &mut Topology) {
+        if self == Self::Azure {
+            azure::add_default_network(topology);
         }
     }
 
@@ -225,7 +239,9 @@ impl Provider {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("this clouni has the providers `hosts`, `openstack`, `amazon`, `gcp` and `kubernetes`")]
+#[error(
+    "this clouni has the providers `hosts`, `openstack`, `amazon`, `azure`, `gcp` and `kubernetes`"
+)]
 pub struct UnknownProvider;
 
 impl FromStr for Provider {

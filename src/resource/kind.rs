@@ -126,6 +126,9 @@ pub struct Readiness {
     /// An update is waited for as a create is, and so is an object that is no longer ready.
     #[serde(default)]
     pub is_lasting: bool,
+    /// The listing holds no user's data, and is kept for `--no-refresh` like those of other kinds.
+    #[serde(default)]
+    pub is_remembered: bool,
 }
 
 /// Something in a cloud, as a module describes it.

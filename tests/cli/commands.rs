@@ -145,4 +145,15 @@ fn an_sdk_that_cannot_be_installed_is_named_and_does_not_count() {
     for _ in 0..2 {
         project.exits(1, "setup --all-providers --wheels wheels").says(&["locks/azure-python3."]);
     }
+    project.topology("node_templates: {data: {type: BlockStorage}}");
+    let project = project.with_env("CLOUNI_OFFLINE", "1");
+    project
+        .exits(1, "deploy -t template.yaml -c test -p azure")
+        .says(&["forbids downloading", "clouni setup --provider azure"]);
+
+    project.shell(&format!("mv '{ours}' own"));
+    let own = project.path("own").display().to_string();
+    let project = project.with_env("CLOUNI_RUNTIME", &own);
+    project.exits(1, "setup -p azure").says(&["`azure` does not import", "of your own"]);
+    project.run("setup -p openstack");
 }

@@ -5,6 +5,7 @@ mod support;
 
 mod amazon;
 mod artifacts;
+mod azure;
 mod clouds;
 mod commands;
 mod cron;

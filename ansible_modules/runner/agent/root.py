@@ -10,7 +10,7 @@ import os
 import socket
 import sys
 
-from . import amazon, call, gcp, kubernetes, processes, wire
+from . import amazon, azure, call, gcp, kubernetes, processes, wire
 from .library import Library
 from .openstack import OpenStack
 from .streams import Loop, Stream
@@ -66,6 +66,9 @@ class _Root:
         elif kind == "amazon":
             with contextlib.suppress(Exception):
                 amazon.load()
+        elif kind == "azure":
+            with contextlib.suppress(Exception):
+                azure.load()
         elif kind == "gcp":
             with contextlib.suppress(Exception):
                 gcp.load()

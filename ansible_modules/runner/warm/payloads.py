@@ -31,6 +31,8 @@ _SDKS = {
     "/openstack_identity.py": "openstack",
     "/amazon/aws/": "amazon",
     "/aws_identity.py": "amazon",
+    "/azure/azcollection/": "azure",
+    "/clouni/plugins/modules/azure_": "azure",
     "/google/cloud/": "gcp",
     "/clouni/plugins/modules/gcp_": "gcp",
     "/kubernetes/core/": "kubernetes",

@@ -330,7 +330,7 @@ pub fn check_names(topology: &Topology, deployment: &Deployment, diagnostics: &m
 }
 
 /// A server's ports, and the public address on any of them.
-fn companions(
+pub fn companions(
     terms: &Terms,
     server: &ResourceAddr,
     id: &str,

@@ -200,7 +200,10 @@ impl<'a> Placement<'a> {
         (field, wanted): (&str, &str),
         span: &Span,
     ) -> Result<usize, Failure> {
-        let found: Vec<_> = (0..all.len()).filter(|&at| all[at].text(field) == wanted).collect();
+        // Azure spells one id in several ways.
+        let is_it =
+            |text: &str| text == wanted || (field == "id" && text.eq_ignore_ascii_case(wanted));
+        let found: Vec<_> = (0..all.len()).filter(|&at| is_it(all[at].text(field))).collect();
         // The template's own come first. And a namesake that appears later must not unsettle a cluster.
         let is_used = |id: &str| {
             self.records().any(|(_, r)| r.properties.values().any(|v| v.as_str() == Some(id)))
