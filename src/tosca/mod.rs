@@ -12,6 +12,7 @@ mod generated;
 mod grammar;
 pub(crate) mod graph;
 mod inherit;
+mod module_values;
 pub(crate) mod path;
 pub(crate) mod primitive;
 pub(crate) mod profiles;

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::constraint::{Operator, UNBOUNDED};
-use super::generated::{FREE_FORMS, LENIENT_LIST};
+use super::module_values::{for_single_value, with_named_secrets};
 use super::primitive::{Primitive, infer, integer};
 use super::report::{Report, quoted_list};
 use super::term::{Call, Term, TermKind};
 use super::types::{Property, Schema, Type, Types, names};
 use crate::diagnostic::{Diagnostic, Span, closest};
-use crate::value::{Expr, MASK, Map, Value, is_secret_name};
+use crate::value::{Expr, MASK, Map, Value};
 use crate::yaml::{MAX_DEPTH, Name, Scalar};
 
 /// Roughly the memory that one value takes.
@@ -82,24 +82,8 @@ pub fn typed_member<'t>(
 }
 
 pub fn typed<'t>(context: &mut dyn Context<'t>, term: &Term, place: Place<'_>) -> Option<Expr> {
-    let mut value = typed_as_written(context, term, place)?;
-    if context.types().lineage(place.schema.type_id).any(|name| FREE_FORMS.contains(&name)) {
-        value.walk_mut(&mut mark_named_secrets);
-    }
-    Some(value)
-}
-
-fn mark_named_secrets(part: &mut Expr) {
-    match part {
-        Expr::Literal(value) => *value = std::mem::take(value).with_named_secrets(),
-        Expr::Map(entries) => {
-            let named = entries.iter_mut().filter(|(key, _)| is_secret_name(key));
-            let texts =
-                named.filter(|(_, it)| !matches!(it, Expr::Literal(it) if it.as_str().is_none()));
-            texts.for_each(|(_, item)| *item = secret(item.clone()));
-        }
-        _ => {}
-    }
+    let value = typed_as_written(context, term, place)?;
+    Some(with_named_secrets(context.types(), place, value))
 }
 
 fn typed_as_written<'t>(
@@ -137,14 +121,6 @@ fn typed_as_written<'t>(
         TermKind::Map(entries) => map(context, entries, &term.span, place)?,
     };
     constrained(context, value, &term.span, place)
-}
-
-/// Where a module takes a list it also takes one item, which it is left to wrap or split.
-fn for_single_value<'a>(types: &'a Types, place: Place<'a>) -> Place<'a> {
-    match types.is(place.schema.type_id, LENIENT_LIST) {
-        true => Place { schema: types.entry_schema(place.schema), ..place },
-        false => place,
-    }
 }
 
 pub fn secret(value: Expr) -> Expr {
