@@ -77,7 +77,9 @@ fn runtime(launch: &Launch, executor: &Executor, note: &dyn Fn(&str)) -> io::Res
     // The names of the `.dist-info` folders hold every package's version.
     let names = packages.read_dir()?.flatten().map(|entry| entry.file_name());
     let mut names: Vec<_> = names.filter(|name| name != "__pycache__").collect();
-    for unused in EXTRAS.iter().filter(|extra| Some(extra.name) != launch.preload.as_deref()) {
+    // A collection is small, and goes with any provider.
+    let sdks = EXTRAS.iter().filter(|extra| extra.collection.is_none());
+    for unused in sdks.filter(|extra| Some(extra.name) != launch.preload.as_deref()) {
         names.retain(|name| !name.to_string_lossy().starts_with(&unused.prefix()));
     }
     names.sort();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::launch::assets;
 use super::{Console, Result};
 use crate::provider::Provider;
-use crate::runtime::{EXTRAS, Runtime};
+use crate::runtime::{EXTRAS, Extra, Runtime};
 
 #[derive(clap::Args)]
 #[command(
@@ -18,7 +18,10 @@ pub struct Arguments {
     /// Also install this provider's SDK, if it is one that otherwise waits for its first use
     #[arg(short, long, value_name = "NAME")]
     provider: Vec<Provider>,
-    /// Also install every provider's SDK
+    /// Also install the collection for an Automation Controller
+    #[arg(long)]
+    controller: bool,
+    /// Also install every provider's SDK, and that collection
     #[arg(long, conflicts_with = "provider")]
     all_providers: bool,
     /// Install from this folder of wheels, with no network
@@ -30,7 +33,10 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
     let progress = |text: &str| console.note(text);
     let runtime = Runtime::install(arguments.wheels.as_deref(), &progress)?;
     assets()?;
-    let is_named = |name| arguments.provider.iter().any(|provider| provider.name() == name);
+    let is_named = |name| {
+        arguments.provider.iter().any(|provider| provider.name() == name)
+            || (arguments.controller && name == Extra::controller().name)
+    };
     for extra in EXTRAS.iter().filter(|extra| arguments.all_providers || is_named(extra.name)) {
         runtime.install_extra(extra, arguments.wheels.as_deref(), &progress)?;
     }

@@ -27,15 +27,16 @@ pub enum RuntimeError {
 
     #[error(
         "the SDK for `{provider}` is not installed, and `CLOUNI_OFFLINE=1` forbids downloading it\n\
-         help: run `clouni setup --provider {provider}`, with `--wheels FOLDER` where there is no \
-         network"
+         help: run `clouni setup {}`, with `--wheels FOLDER` where there is no network",
+        setup_option(provider)
     )]
     ExtraOffline { provider: &'static str },
 
     #[error(
         "the SDK for `{provider}` does not import in `{root}`\n\
-         help: run `clouni setup --provider {provider}`; if `CLOUNI_RUNTIME` is an environment of \
-         your own, install the `requirements.txt` of the provider's collection there"
+         help: run `clouni setup {}`; if `CLOUNI_RUNTIME` is an environment of \
+         your own, install the `requirements.txt` of the provider's collection there",
+        setup_option(provider)
     )]
     NoExtra { provider: &'static str, root: PathBuf },
 
@@ -100,5 +101,12 @@ pub enum RuntimeError {
 impl RuntimeError {
     pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.into(), cause }
+    }
+}
+
+fn setup_option(extra: &str) -> String {
+    match extra == super::Extra::controller().name {
+        true => "--controller".into(),
+        false => format!("--provider {extra}"),
     }
 }

@@ -17,6 +17,8 @@ pub struct Extra {
     imports: &'static str,
     /// The package whose version stands for the whole.
     package: &'static str,
+    /// If given, its lock names an `ansible` bundle, of which only this collection is installed.
+    pub collection: Option<&'static str>,
     /// What it adds to each of [`LOCKS`], in their order.
     locks: [&'static str; 3],
 }
@@ -31,7 +33,7 @@ macro_rules! locks {
     };
 }
 
-pub static EXTRAS: [Extra; 2] = [
+pub static EXTRAS: [Extra; 3] = [
     Extra {
         name: "azure",
         imports: "from ansible_collections.azure.azcollection.plugins.module_utils \
@@ -39,19 +41,32 @@ pub static EXTRAS: [Extra; 2] = [
                   assert not common.AZURE_IMPORT_ERROR, common.AZURE_IMPORT_ERROR\n\
                   import azure.cli.core.cloud",
         package: "azure-mgmt-compute",
+        collection: None,
         locks: locks!("azure"),
     },
     Extra {
         name: "gcp",
         imports: "import google.auth.transport.requests, google.cloud.storage",
         package: "google-auth",
+        collection: None,
         locks: locks!("gcp"),
+    },
+    Extra {
+        name: "controller",
+        imports: "import ansible_collections.awx.awx.plugins.module_utils.controller_api",
+        package: "ansible-core",
+        collection: Some("awx.awx"),
+        locks: [include_str!("locks/controller.txt"); 3],
     },
 ];
 
 impl Extra {
     pub fn for_provider(name: &str) -> Option<&'static Self> {
         EXTRAS.iter().find(|extra| extra.name == name)
+    }
+
+    pub fn controller() -> &'static Self {
+        Self::for_provider("controller").expect("it is one of `EXTRAS`")
     }
 
     /// How the names of its entries in `site-packages` begin.
@@ -122,7 +137,8 @@ mod tests {
     #[test]
     fn locks_are_exact_and_agree_on_every_package_that_they_share() {
         for base in &LOCKS {
-            let extras = EXTRAS.iter().map(|extra| extra.requirements(base));
+            let extras = EXTRAS.iter().filter(|extra| extra.collection.is_none());
+            let extras = extras.map(|extra| extra.requirements(base));
             let mut pinned = BTreeMap::new();
             for lock in extras.chain([base.requirements]) {
                 assert!(lock.contains(&format!(" on Python {}. ", base.python)), "{lock}");

@@ -61,11 +61,21 @@ pub fn add_extra(
     fs::write(&slot.link, "").map_err(RuntimeError::io("write", &slot.link))?;
     remove_unfinished(&slot.folder)?;
     fs::create_dir(&slot.folder).map_err(RuntimeError::io("create", &slot.folder))?;
-    let mut pip = runtime.pip_install();
-    // pip unpacks into a temporary folder and then moves, and `/tmp` may be too small for that.
-    pip.arg("--target").arg(&slot.folder).env("TMPDIR", &slot.folder);
-    let lock_name = format!("{}-python{}.txt", extra.name, slot.base.python);
-    draft.install_packages(pip, &lock_name, extra.requirements(slot.base), wheels)?;
+    let requirements = extra.requirements(slot.base);
+    if let Some(collection) = extra.collection {
+        let mut pip = runtime.pip("download");
+        pip.args(["--only-binary", ":all:", "--dest"]).arg(&slot.folder);
+        draft.fetch(pip, &format!("{}.txt", extra.name), requirements, wheels)?;
+        let mut python = command::python(&runtime.python());
+        python.args(["-c", include_str!("extract.py")]).arg(&slot.folder).arg(collection);
+        draft.prepare(&mut python)?;
+    } else {
+        let mut pip = runtime.pip_install();
+        // pip unpacks into a temporary folder and then moves, and `/tmp` may be too small for that.
+        pip.arg("--target").arg(&slot.folder).env("TMPDIR", &slot.folder);
+        let lock_name = format!("{}-python{}.txt", extra.name, slot.base.python);
+        draft.install_packages(pip, &lock_name, requirements, wheels)?;
+    }
     // This also byte-compiles the small part of it that a run imports.
     draft.prepare(&mut extra.probe(runtime, Some(&slot.folder)))?;
     fs::write(&slot.link, &slot.link_text).map_err(RuntimeError::io("write", &slot.link))
@@ -115,8 +125,19 @@ impl Draft {
         requirements: &str,
         wheels: Option<&Path>,
     ) -> Result<(), RuntimeError> {
+        pip.arg("--no-compile");
+        self.fetch(pip, lock_name, requirements, wheels)
+    }
+
+    fn fetch(
+        &self,
+        mut pip: Command,
+        lock_name: &str,
+        requirements: &str,
+        wheels: Option<&Path>,
+    ) -> Result<(), RuntimeError> {
         // The lock is already resolved, and the `ansible` bundle asks for more than it needs.
-        pip.args(["--no-deps", "--ignore-requires-python", "--no-compile", "--requirement"]);
+        pip.args(["--no-deps", "--ignore-requires-python", "--requirement"]);
         pip.arg(self.write(lock_name, requirements)?);
         if let Some(wheels) = wheels {
             pip.args(["--no-index", "--find-links"]).arg(wheels);

@@ -125,11 +125,16 @@ impl Runtime {
         ["python", "ansible-playbook"].into_iter().find(|name| !self.program(name).is_file())
     }
 
-    fn pip_install(&self) -> Command {
+    fn pip(&self, verb: &str) -> Command {
         let mut pip = command::python(&self.python());
+        pip.args(["-m", "pip", verb, "--quiet", "--no-input", "--disable-pip-version-check"]);
+        pip
+    }
+
+    fn pip_install(&self) -> Command {
+        let mut pip = self.pip("install");
         // `--no-user` overrides a common `pip.conf` setting that fails in an environment.
-        pip.args(["-m", "pip", "install", "--quiet", "--no-input", "--no-user"]);
-        pip.arg("--disable-pip-version-check");
+        pip.arg("--no-user");
         pip
     }
 
