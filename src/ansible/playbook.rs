@@ -66,6 +66,18 @@ impl Playbook {
         playbook
     }
 
+    /// For a playbook of calls. Ansible may put these on a command line.
+    pub fn with_environment(
+        mut self,
+        variables: &std::collections::BTreeMap<String, String>,
+    ) -> Self {
+        for play in self.plays.iter_mut().filter(|_| !variables.is_empty()) {
+            let entries = variables.iter().map(|(name, value)| (name, value.as_str().into()));
+            play.set("environment", Yaml::map(entries));
+        }
+        self
+    }
+
     /// For a playbook of calls. With none, the user's inventory and configuration decide.
     pub fn with_escalation(mut self, escalation: Option<&Become>) -> Self {
         for play in &mut self.plays {

@@ -31,12 +31,14 @@ pub enum Mode {
 }
 
 /// How Ansible is started.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Launch {
     pub runtime: Runtime,
     pub assets: Assets,
     pub mode: Mode,
     pub environment: Vec<(String, String)>,
+    /// Further variables, which a step's script for running it by hand does not hold.
+    pub credentials: Vec<(String, String)>,
     /// Options of `ansible-playbook` for every step.
     pub options: Vec<String>,
     /// The cloud whose SDK is imported once.
@@ -134,7 +136,7 @@ impl Launch {
         words.extend(self.hold.iter().map(|file| format!("--hold={}", text(file))));
         let own = ["ANSIBLE_SSH_CONTROL_PATH_DIR", "CLOUNI_FACTS"]
             .map(|name| (name.into(), text(scratch)));
-        let environment = self.environment.iter().cloned().chain(own);
+        let environment = self.environment.iter().chain(&self.credentials).cloned().chain(own);
         let Some(remote) = &self.remote else {
             let mut command = std::process::Command::new(&words[0]);
             // Away from the caller's folder, whose `ansible.cfg` is none of the cluster's business.

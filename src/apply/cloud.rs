@@ -22,7 +22,7 @@ pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(600);
 #[error("cannot get the {what} from the cloud: {cause}")]
 pub struct CloudError {
     what: String,
-    cause: String,
+    pub cause: String,
 }
 
 #[derive(Debug, Default)]
@@ -67,7 +67,8 @@ async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, Cloud
     }
 }
 
-async fn ask(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
+/// Makes one call that changes nothing.
+pub async fn ask(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
     let mut backoff = Backoff::default();
     loop {
         match ask_once(session, what, call).await {

@@ -315,7 +315,10 @@ pub fn inventory(world: World, hosts: &Hosts, python: Option<PathBuf>) -> io::Re
         let members =
             deployment.instances_of(&node.base).filter(|machine| present.contains(machine));
         let members: Vec<_> = members.map(|machine| machine.host_name()).collect();
-        world.groups(name).for_each(|group| inventory.add_to_group(group, members.clone()));
+        world
+            .deployment
+            .groups(name)
+            .for_each(|group| inventory.add_to_group(group, members.clone()));
     }
     Ok(inventory)
 }

@@ -22,7 +22,7 @@ mod teardown;
 mod trail;
 
 pub use check::{Finding, check};
-pub use cloud::{CloudError, Survey, survey};
+pub use cloud::{CloudError, Survey, ask, survey};
 pub use facts::gather_facts;
 pub use hosts::{Hosts, inventory};
 pub use ledger::Ledger;

@@ -63,6 +63,8 @@ pub fn compile(
     provider::typed::prepare(&mut topology, provider, evaluates_jinja, &mut diagnostics);
     provider.add_defaults(&mut topology);
     provider.check(&topology, &mut diagnostics);
+    provider::controller::check(&topology, &mut diagnostics);
+    provider::controller::define_kinds(&mut opened.state, &topology);
     let (settings, stored) = (opened.settings(), &opened.state.deployment);
     let roster = roster(console, settings, provider, &topology, template.root())?;
     let mut deployment = with_finder(console, settings, template.root(), |finder| {

@@ -5,7 +5,7 @@ use super::execute::{Execution, approve, file_digest};
 use super::legacy::Legacy;
 use super::options::Approval;
 use super::prepare::Wanted;
-use super::survey::{Extent, survey};
+use super::survey;
 use super::{Console, Error, Result, takeover, validate};
 use crate::apply::Session;
 use crate::plan::{Graph, Plan, Request, plan};
@@ -71,7 +71,7 @@ pub fn open(
 }
 
 pub async fn teardown_plan(session: &Session, opened: &mut Opened) -> Result<Plan> {
-    let listings = survey(session, opened, Extent::Recorded).await?;
+    let listings = survey::recorded(session, opened).await?;
     let nothing = Deployment::default();
     Ok(plan(&Graph::new(&nothing)?, &nothing, &opened.state, &listings, &Request::default(), None)?)
 }

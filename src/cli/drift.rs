@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::cluster::Opened;
 use super::execute::file_digest;
 use super::launch::unless_stopped;
-use super::survey::{Extent, survey};
+use super::survey;
 use super::{Console, Result, probe};
 use crate::address::{InstanceAddr, ResourceAddr};
 use crate::apply::{Finding, Session, check};
@@ -19,7 +19,7 @@ pub async fn inspect(
     session: &Session,
     opened: &mut Opened,
 ) -> Result<(Listings, Findings)> {
-    let listings = survey(session, opened, Extent::Recorded).await?;
+    let listings = survey::recorded(session, opened).await?;
     let checked = probe::refresh(session, opened, |_, _| true).await?;
     probe::report(console, &checked);
     let findings = check(session, opened.store(), &opened.state, |_, _| true).await;

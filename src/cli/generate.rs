@@ -191,13 +191,18 @@ pub async fn send_sketch(console: &Console, wanted: &Wanted, legacy: &Legacy) ->
 impl Compiled {
     /// What existed before could not be told from what the cluster made, as only state knows that.
     fn refuse_modules(&self) -> Result {
-        let Some(node) = self.topology.nodes.values().find(|it| modules::module(it).is_some())
+        let label = |node| match modules::module(node) {
+            Some(_) => Some("has the type of a module"),
+            None => crate::provider::controller::is_node(node).then_some("is in a Controller"),
+        };
+        let Some((node, label)) =
+            self.topology.nodes.values().find_map(|it| Some((it, label(it)?)))
         else {
             return Ok(());
         };
         let message =
             format!("node `{}` cannot be written as a playbook or a provider template", node.name);
-        let error = Diagnostic::error(message).label(&node.span, "has the type of a module");
+        let error = Diagnostic::error(message).label(&node.span, label);
         Err(error.help("`clouni deploy` takes this template as it is").into())
     }
 

@@ -96,6 +96,7 @@ pub fn launch(
         assets: assets()?,
         mode,
         environment,
+        credentials: Vec::new(),
         options,
         preload,
         hold: None,
@@ -144,11 +145,24 @@ impl Running {
         let hold = opened.lock.as_ref().map(|_| opened.dir.runner_lock());
         let (console, settings, project, mode) =
             (console.clone(), opened.settings().clone(), project.to_owned(), self.runner);
+        let uses_controller = crate::provider::controller::is_used(&opened.state);
         let launcher = move |site: &Site| {
-            let here = launch(&console, &settings, &project, mode)
-                .map_err(|error| RunnerError::Unavailable(error.to_string()))?;
-            let here = Launch { hold: hold.clone(), ..here };
-            let Some(executor) = &site.executor else { return Ok(here) };
+            let unavailable = |error: Error| RunnerError::Unavailable(error.to_string());
+            let here = launch(&console, &settings, &project, mode).map_err(unavailable)?;
+            let mut here = Launch { hold: hold.clone(), ..here };
+            if uses_controller {
+                let added = here.runtime.ensure_extra(Extra::controller(), &|it| console.note(it));
+                added.map_err(|error| unavailable(error.into()))?;
+            }
+            let Some(executor) = &site.executor else {
+                // An executor's variables go on a command line, so it is given none of these. Their
+                // lack is reported by the commands that ask the Controller.
+                let access = uses_controller.then(super::controller::environment);
+                here.credentials.extend(access.into_iter().flatten().flatten());
+                // A step that is run by hand must not fall back on the modules' default host.
+                here.environment.extend(here.credentials.first().cloned());
+                return Ok(here);
+            };
             here.moved_to(executor, &|progress| console.note(progress)).map_err(|error| {
                 RunnerError::Unavailable(format!("the executor {}: {error}", executor.name))
             })

@@ -3,6 +3,7 @@
 mod cluster;
 mod compile;
 mod console;
+mod controller;
 mod drift;
 mod error;
 mod examine;

@@ -11,8 +11,8 @@ use crate::address::Selector;
 use crate::apply::Session;
 use crate::diagnostic::Diagnostics;
 use crate::plan::Request;
-use crate::provider::Context;
 use crate::provider::typed::Jinja;
+use crate::provider::{Context, controller};
 use crate::resource::{Deployment, Listings};
 use crate::ssh;
 use crate::topology::Topology;
@@ -96,13 +96,16 @@ impl Compiled {
         };
         let remembered = trusts_state.then(|| survey::remembered(&self.opened)).flatten();
         let was_asked = remembered.is_none();
-        let listings = match remembered {
+        let in_controller =
+            super::controller::survey(&self.session, &mut self.opened, &self.topology).await?;
+        let mut listings = match remembered {
             Some(listings) => listings,
             None => {
                 survey::survey(&self.session, &mut self.opened, Extent::Everything(&self.topology))
                     .await?
             }
         };
+        listings.extend(in_controller);
         self.place_among(console, &listings, public_key)?;
         self.examine(console, &listings).await?;
         Ok((listings, was_asked))
@@ -117,6 +120,10 @@ impl Compiled {
         let context = Context { state: &self.opened.state, listings, public_key };
         let mut diagnostics = Diagnostics::default();
         self.opened.provider()?.place(&self.topology, &mut self.wanted, &context, &mut diagnostics);
+        if !diagnostics.has_errors() {
+            let name = self.opened.dir.name.to_string();
+            controller::place(&self.topology, &mut self.wanted, &context, &name, &mut diagnostics);
+        }
         console.accept(diagnostics)
     }
 

@@ -5,9 +5,9 @@ use super::launch::unless_stopped;
 use super::{Error, Result};
 use crate::apply::{self, Session};
 use crate::plan::{refresh, strays};
-use crate::provider::Catalog;
+use crate::provider::{Catalog, controller};
 use crate::resource::{Listing, Listings};
-use crate::state::write_private;
+use crate::state::{State, write_private};
 use crate::topology::Topology;
 use crate::value::{Map, Value};
 
@@ -29,6 +29,13 @@ pub fn catalog(opened: &mut Opened) -> Result<Catalog> {
     Ok(catalog)
 }
 
+/// Asks about all that the cluster has: in its cloud, and in its Controller.
+pub async fn recorded(session: &Session, opened: &mut Opened) -> Result<Listings> {
+    let mut listings = super::controller::survey(session, opened, &Topology::default()).await?;
+    listings.extend(survey(session, opened, Extent::Recorded).await?);
+    Ok(listings)
+}
+
 pub async fn survey(
     session: &Session,
     opened: &mut Opened,
@@ -42,8 +49,8 @@ pub async fn survey(
     state.records.kinds.append(&mut catalog.kinds);
     let kinds = &state.records.kinds;
     let recorded = state.records.resources.values().map(|record| &record.kind);
-    let mut recorded =
-        recorded.chain(state.deployment.resources().map(|resource| &resource.kind)).peekable();
+    let recorded = recorded.chain(state.deployment.resources().map(|resource| &resource.kind));
+    let mut recorded = recorded.filter(|kind| !controller::is_kind(kind)).peekable();
     // Modules on the orchestrator use the same credentials.
     let has_resources = recorded.peek().is_some();
     let recorded = recorded.filter(|kind| kinds[*kind].probe.is_none());
@@ -85,7 +92,12 @@ pub async fn survey(
     }
     state.cluster.account = Some(account);
     refresh(&mut state.records, &listings);
-    let strays: Vec<_> = strays(state, &listings)
+    refuse_strays(state, &listings)?;
+    Ok(listings)
+}
+
+pub fn refuse_strays(state: &State, listings: &Listings) -> Result {
+    let strays: Vec<_> = strays(state, listings)
         .iter()
         .map(|(kind, object)| format!("\n  {} {}", kind.noun, object.id()))
         .collect();
@@ -95,7 +107,7 @@ pub async fn survey(
             strays.concat()
         )));
     }
-    Ok(listings)
+    Ok(())
 }
 
 /// In another account every resource would seem gone, and be forgotten.
@@ -118,8 +130,11 @@ pub fn remember(opened: &Opened, listings: &Listings) {
     let kinds = opened.state.records.kinds.values();
     let bulky = kinds.filter(|kind| kind.readiness.as_ref().is_some_and(|it| !it.is_remembered));
     let bulky: Vec<_> = bulky.map(|kind| &kind.list.name).collect();
+    // A Controller's variables may be secrets.
+    let in_controller = controller::LISTS.map(controller::listing_name);
+    let is_kept = |name: &String| !bulky.contains(&name) && !in_controller.contains(name);
     let kept: std::collections::BTreeMap<_, _> =
-        listings.iter().filter(|(name, _)| !bulky.contains(name)).collect();
+        listings.iter().filter(|(name, _)| is_kept(name)).collect();
     if !kept.is_empty() {
         // Without it, `--no-refresh` merely asks the cloud.
         _ = write_private(

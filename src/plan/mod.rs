@@ -100,7 +100,7 @@ impl Plan {
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(
-        "`{address}` wants the {noun} {name}, which exists and is not this cluster's\nTake it over with `clouni import '{address}' {id}`, or choose other names with `--name-prefix`."
+        "`{address}` wants the {noun} {name}, which exists and is not this cluster's\nTake it over with `clouni import '{address}' {id}`, or choose another name, as `--name-prefix` does in a cloud."
     )]
     Foreign { address: String, noun: String, name: String, id: String },
     #[error("`{address}` wants the {noun} {name}, which something outside this cluster is using")]

@@ -26,6 +26,9 @@ pub fn refresh(records: &mut Records, listings: &Listings) {
                     if let Some(property) = record.properties.get_mut(name) {
                         *property = match kind.document.as_ref() == Some(name) {
                             true => super::document::project(property, &object.value(path)),
+                            false if kind.exact.contains(name) => {
+                                exactly(property, object.value(path).with_named_secrets())
+                            }
                             false => observed(property, object.value(path)),
                         };
                     }
@@ -60,6 +63,22 @@ fn observed(sent: &Value, found: Value) -> Value {
         }
         (old, new) if *old == new => sent.clone(),
         (_, new) => new,
+    }
+}
+
+/// All of `found`, in which what stands in the place of a secret is one too.
+fn exactly(sent: &Value, found: Value) -> Value {
+    match (sent, found) {
+        (_, found) if sent.to_json() == found.to_json() => sent.clone(),
+        (Value::Map(old), Value::Map(new)) => {
+            let entry = |(key, found): (String, Value)| {
+                let value = exactly(old.get(&key).unwrap_or(&Value::Null), found);
+                (key, value)
+            };
+            Value::Map(new.into_iter().map(entry).collect())
+        }
+        (_, found) if sent.has_secret() => found.into_secret(),
+        (_, found) => found,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::address::{InstanceAddr, NodeName, ResourceAddr};
+use crate::address::{InstanceAddr, ResourceAddr};
 use crate::resource::{Deployment, Exprs, Machine, Node, Operation, RETURNED, Resource, Venue};
 use crate::state::{Records, ResourceRecord, Write};
 use crate::value::{AttributeRef, EvalError, Expr, Map, Scope, Value};
@@ -61,8 +61,7 @@ impl<'a> World<'a> {
         if let Some(server) = &machine.server {
             view.resource(server, "id").ok()?;
         }
-        let mut addresses = machine.addresses.iter().flat_map(|address| address.evaluate(&view));
-        addresses.find(|address| address.as_str().map_or(!address.is_known(), |a| !a.is_empty()))
+        Expr::first(&machine.addresses, &view)
     }
 
     /// What changes when the machine under an instance is a different one.
@@ -100,13 +99,6 @@ impl<'a> World<'a> {
 
     fn is_probed(self, resource: &Resource) -> bool {
         self.records.kinds.get(&resource.kind).is_some_and(|kind| kind.probe.is_some())
-    }
-
-    /// The inventory groups of a node's hosts.
-    pub fn groups(self, node: &'a NodeName) -> impl Iterator<Item = &'a str> {
-        let aliases = self.deployment.nodes.get(node).into_iter().flat_map(|node| &node.aliases);
-        // A node inside another goes by its aliases alone.
-        aliases.map(String::as_str).chain(node.outers().next().is_none().then_some(node.as_str()))
     }
 }
 

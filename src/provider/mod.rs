@@ -4,6 +4,7 @@
 mod amazon;
 mod azure;
 mod cloud;
+pub mod controller;
 mod facts;
 mod fields;
 mod gcp;

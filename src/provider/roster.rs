@@ -87,7 +87,7 @@ pub fn enrol(
 }
 
 /// Its `create` may report an address.
-fn makes_itself(node: &Node) -> bool {
+pub(super) fn makes_itself(node: &Node) -> bool {
     node.operations.iter().any(|operation| {
         let outputs = || operation.outputs.values().map(|output| output.name.as_str());
         operation.name == "create" || outputs().any(|name| hosts::ADDRESSES.contains(&name))

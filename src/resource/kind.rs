@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Probe, Projection};
-use crate::value::{Map, Value};
+use crate::value::{Expr, Map, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +18,8 @@ pub struct Kind {
     /// Fails if `create` would alter something that the listing cannot show.
     pub before_create: Option<Call>,
     pub create: Call,
+    /// Does what `create` cannot, and answers in its place.
+    pub after_create: Option<Call>,
     /// In a generated playbook, this follows `create` and returns when the object is ready.
     pub wait: Option<Call>,
     /// Each call changes, in place, the properties beside it. Any other change is a replacement.
@@ -44,6 +46,12 @@ pub struct Kind {
     /// Properties that are read back from the object, so that changes by others show.
     #[serde(default)]
     pub observed: BTreeMap<String, String>,
+    /// Observed maps that an update sends whole, so that an entry that others add is drift too.
+    #[serde(default)]
+    pub exact: Vec<String>,
+    /// Variables for the calls that change it. They are not for secrets.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: BTreeMap<String, String>,
     /// A nested property, to any part of which the cloud may add. It is compared part by part.
     pub document: Option<String>,
     /// Properties that force a replacement but are not arguments.
@@ -73,6 +81,7 @@ pub struct Kind {
 /// properties, `$changes` is that of the changed ones with the id, and `$NAME` is one property.
 /// `$dropped` has the entries that a changed map loses, and `$kept` the items that a list keeps.
 /// `{$merge: [A, B]}` is the map `A` with the entries of `B` laid over it, at any depth.
+/// `{$join: [A, B]}` is those texts with a space between them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
@@ -269,6 +278,12 @@ impl Call {
                     .iter()
                     .flat_map(|i| fill(i, values))
                     .reduce(Value::merged)?,
+                Json::Object(entries) if entries.contains_key("$join") => {
+                    let parts = json["$join"].as_array()?.iter().flat_map(|i| fill(i, values));
+                    let parts = parts.filter(|part| *part != "".into()).map(Expr::from);
+                    let list = Expr::List(parts.collect()).into();
+                    Expr::Join { list, delimiter: Box::new(" ".into()) }.evaluate_early().ok()?
+                }
                 Json::Object(entries) => {
                     let filled =
                         entries.iter().flat_map(|(k, v)| Some((k.clone(), fill(v, values)?)));

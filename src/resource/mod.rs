@@ -204,6 +204,13 @@ impl Deployment {
         first.is_some_and(|instance| instance.machine.is_some())
     }
 
+    /// The inventory groups of a node's hosts.
+    pub fn groups<'a>(&'a self, node: &'a NodeName) -> impl Iterator<Item = &'a str> {
+        let aliases = self.nodes.get(node).into_iter().flat_map(|node| &node.aliases);
+        // A node inside another goes by its aliases alone.
+        aliases.map(String::as_str).chain(node.outers().next().is_none().then_some(node.as_str()))
+    }
+
     pub fn machines(&self) -> impl Iterator<Item = &Machine> {
         self.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.machine)
     }

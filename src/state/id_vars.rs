@@ -23,6 +23,7 @@ impl ClusterDir {
         let mut ids: BTreeMap<String, Json> = BTreeMap::new();
         let listed =
             records.resources.iter().filter(|(_, it)| records.kinds[&it.kind].probe.is_none());
+        let listed = listed.filter(|(_, it)| !it.kind.starts_with("controller."));
         for (address, record) in listed.filter(|(_, record)| record.exists()) {
             let name = variable_name(&deployment.provider_node_name(address, &record.kind));
             let (key, entry) = match record.attributes.get("address") {

@@ -22,6 +22,8 @@ pub struct Cluster {
     pub settings: Settings,
     /// The cloud account, project and region that hold its resources.
     pub account: Option<Map>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<Controller>,
     /// The marks of resources that it made and then let go of.
     pub released: BTreeSet<String>,
     /// Nodes that are forgotten or half removed. Only a deploy brings them back.
@@ -34,6 +36,15 @@ pub struct Cluster {
     pub exported: bool,
 }
 
+/// The Automation Controller that holds some of a cluster's resources.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Controller {
+    /// Where it was last reached.
+    pub url: String,
+    /// Of the installation, which keeps it when it moves.
+    pub id: String,
+}
+
 impl Cluster {
     pub fn new(settings: Settings) -> Self {
         let (id, released, dormant) = (super::unique_id(), BTreeSet::new(), BTreeSet::new());
@@ -41,6 +52,7 @@ impl Cluster {
             id,
             settings,
             account: None,
+            controller: None,
             released,
             dormant,
             unfinished: false,

@@ -411,7 +411,7 @@ fn measure(expr: &Expr) -> (usize, usize) {
     }
     match expr {
         Expr::Literal(literal) => value(literal),
-        Expr::List(items) => whole(items.iter().map(measure)),
+        Expr::List(items) | Expr::First(items) => whole(items.iter().map(measure)),
         Expr::Map(entries) => whole(entries.iter().map(|(key, item)| keyed(key, measure(item)))),
         Expr::Index(inner, _) | Expr::Sensitive(inner) => whole([measure(inner)].into_iter()),
         Expr::Join { list, delimiter } => whole([list, delimiter].into_iter().map(|e| measure(e))),

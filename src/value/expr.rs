@@ -30,6 +30,8 @@ pub enum Expr {
         index: Box<Expr>,
     },
     Sensitive(Box<Expr>),
+    /// The first of a machine's addresses that has a value. No template can write it.
+    First(Vec<Expr>),
 }
 
 /// A key of a node's attributes. Which instance is meant depends on who asks.
@@ -102,7 +104,15 @@ impl Expr {
                 derive([eval(text)?, eval(separators)?, eval(index)?], token)
             }
             Self::Sensitive(inner) => eval(inner).map(Value::into_secret),
+            Self::First(addresses) => Self::first(addresses, scope)
+                .ok_or_else(|| EvalError::Invalid("the machine has no address".into())),
         }
+    }
+
+    /// The first that is a text and not empty, or may turn out to be one.
+    pub fn first(exprs: &[Self], scope: &dyn Scope) -> Option<Value> {
+        let mut values = exprs.iter().flat_map(|expr| expr.evaluate(scope));
+        values.find(|value| value.as_str().map_or(!value.is_known(), |text| !text.is_empty()))
     }
 
     /// Calls `visit` on this expression and on each one within it.
@@ -110,7 +120,9 @@ impl Expr {
         visit(self);
         match self {
             Self::Literal(_) | Self::Attribute(_) | Self::Every(_) | Self::Resource(..) => {}
-            Self::List(items) => items.iter().for_each(|item| item.walk(visit)),
+            Self::List(items) | Self::First(items) => {
+                items.iter().for_each(|item| item.walk(visit))
+            }
             Self::Map(entries) => entries.values().for_each(|item| item.walk(visit)),
             Self::Index(inner, _) | Self::Sensitive(inner) => inner.walk(visit),
             Self::Join { list, delimiter } => [list, delimiter].iter().for_each(|e| e.walk(visit)),
@@ -125,7 +137,7 @@ impl Expr {
         visit(self);
         let parts: Vec<&mut Self> = match self {
             Self::Literal(_) | Self::Attribute(_) | Self::Every(_) | Self::Resource(..) => vec![],
-            Self::List(items) => items.iter_mut().collect(),
+            Self::List(items) | Self::First(items) => items.iter_mut().collect(),
             Self::Map(entries) => entries.values_mut().collect(),
             Self::Index(inner, _) | Self::Sensitive(inner) => vec![inner],
             Self::Join { list, delimiter } => vec![list, delimiter],

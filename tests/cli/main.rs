@@ -8,6 +8,7 @@ mod artifacts;
 mod azure;
 mod clouds;
 mod commands;
+mod controller;
 mod cron;
 mod deploy;
 mod drift;

@@ -95,6 +95,7 @@ impl Translator<'_> {
             }
             Expr::Map(entries) => return Some(Value::Map(self.values(entries, reader, name))),
             Expr::Sensitive(inner) => return part(inner),
+            Expr::First(addresses) => return addresses.iter().find_map(part),
             Expr::Resource(address, attribute) => return Some(resource(address, attribute)),
             Expr::Attribute(AttributeRef { node, name }) => {
                 let instance = self.deployment.counterpart(node, reader.from, reader.peer)?;

@@ -165,18 +165,19 @@ impl Errand<'_> {
         let (machine, escalation) = (venue.machine.as_ref(), venue.escalation.as_ref());
         let target = self.pass.target(machine, is_remote, escalation, Map::new());
         let mut playbook = Playbook::of_calls(&self.step.title(), &filled, target);
+        playbook = playbook.with_environment(&self.kind.environment);
         if machine.is_none() {
             playbook = playbook.with_keywords(&session.extra, Some(&self.address.node));
         }
         if machine.is_some() || escalation.is_some() {
             playbook = playbook.with_escalation(escalation);
         }
+        values.values().for_each(|value| session.secrets.borrow_mut().learn(value));
         if self.kind.probe.is_none() {
             let (sources, timeout) = (&Sources::default(), CALL_TIMEOUT);
             let play = Play { playbook, folder, sources, cluster: None, timeout, is_check };
             return session.play(play, drop).await;
         }
-        values.values().for_each(|value| session.secrets.borrow_mut().learn(value));
         let staging = Staging { folder, sees_groups: false, timeout: DEFAULT_TIMEOUT, is_check };
         self.pass.play(staging, |_| playbook, drop).await
     }

@@ -15,7 +15,8 @@ impl Errand<'_> {
     /// Also says whether the object is the cluster's own.
     async fn call_create(&mut self, record: &ResourceRecord) -> Result<(Object, bool), Setback> {
         let (kind, values) = (self.kind.clone(), self.values(record, &record.properties));
-        let calls = Vec::from_iter(kind.before_create.iter().chain([&kind.create]));
+        let calls = kind.before_create.iter().chain([&kind.create]).chain(&kind.after_create);
+        let calls = Vec::from_iter(calls);
         let mut backoff = Backoff::default();
         let object = loop {
             let called = self.call_once(record, &calls, &values).await;
@@ -23,6 +24,9 @@ impl Errand<'_> {
                 break called?;
             }
             if let Some(made) = self.look(record, &mut Wait::default()).await? {
+                if let Some(rest) = &kind.after_create {
+                    self.call(record, &[rest], &values).await?;
+                }
                 return Ok((made, true));
             }
         };

@@ -50,6 +50,7 @@ impl Writer<'_> {
                     (list, delimiter) => call("join", vec![list, delimiter]),
                 }
             }
+            Expr::First(_) => unreachable!("a Controller's nodes are refused before this"),
             Expr::Token { text, separators, index } => {
                 call("token", self.values([&**text, separators, index], owner)?)
             }

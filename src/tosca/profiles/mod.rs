@@ -20,6 +20,7 @@ pub const PROFILES: &[Profile] = &[
     Profile { namespace: "openstack", text: include_str!("openstack.yaml") },
     Profile { namespace: "amazon", text: include_str!("amazon.yaml") },
     Profile { namespace: "kubernetes", text: include_str!("kubernetes.yaml") },
+    Profile { namespace: "controller", text: include_str!("controller.yaml") },
 ];
 
 /// A requirement for this capability may be met by something that the cloud has already.
