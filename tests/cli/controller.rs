@@ -133,7 +133,7 @@ fn keeps_to_its_own_objects_and_repairs_them() {
         .with_env("AAP_USERNAME", "admin")
         .with_env("AAP_PASSWORD", PASSWORD);
     let post = |path: &str, body| send("POST", &format!("{GATEWAY}/{path}/"), body);
-    let theirs = post("inventories", json!({"name": "Lab", "organization": 2}))["id"].clone();
+    let theirs = post("inventories", json!({"name": "Lab", "organization": 4}))["id"].clone();
     let within = format!("{GATEWAY}/inventories/{theirs}");
     project.topology(
         "

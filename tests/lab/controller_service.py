@@ -32,7 +32,7 @@ api = Router()
 
 def seeded() -> Store:
     store = Store()
-    for name in ("Default", "Research"):
+    for name in ("Default", "Finance", "Sales", "Research"):
         store.add("organizations", name=name)
     site = {"name": "Datacenter", "organization": 1, "variables": "---\nntp: 198.18.0.1"}
     inventory = store.write("inventories", site)["id"]

@@ -16,7 +16,7 @@ use super::Context;
 use super::fields::{Reader, Written, error, list};
 use crate::address::{NodeName, ResourceAddr};
 use crate::diagnostic::Diagnostics;
-use crate::resource::{Attribute, Call, Deployment, Exprs, Kinds, Listings, Object, Resource};
+use crate::resource::{Call, Deployment, Exprs, Kinds, Listings, Object, Resource};
 use crate::state::State;
 use crate::topology::{Node, Topology};
 use crate::value::{Expr, Map, Value};
@@ -245,7 +245,7 @@ fn no_variables() -> Expr {
 
 fn give(deployment: &mut Deployment, node: &NodeName, attribute: &str, value: Expr) {
     let attributes = &mut deployment.nodes[node].attributes;
-    attributes.entry(attribute.into()).or_insert_with(Attribute::default).given = Some(value);
+    attributes.entry(attribute.into()).or_default().given = Some(value);
 }
 
 /// Gives a node the attributes of the resource that it stands for.

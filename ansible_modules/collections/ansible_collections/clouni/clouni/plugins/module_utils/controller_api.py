@@ -24,7 +24,6 @@ _LARGEST_PAGE = 200
 
 class Api:
     def __init__(self, module: AnsibleModule) -> None:
-        self.fail = lambda message: self.client.fail_json(msg=message)
         # Were these the module's own options, Ansible would blank every name and variable in its
         # answer that happens to hold the password.
         given = ArgumentSpecValidator(ControllerAPIModule.AUTH_ARGSPEC).validate({})
@@ -39,6 +38,10 @@ class Api:
             error_callback=module.fail_json,
             warn_callback=module.warn,
         )
+
+    def fail(self, message: str) -> None:
+        """Ends the module."""
+        self.client.fail_json(msg=message)
 
     def url(self, path: str) -> str:
         return str(self.client.url._replace(path=path).geturl())

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import time
+from typing import Iterable
 
 from ansible_collections.clouni.clouni.plugins.module_utils.controller_api import (
     Api,
@@ -90,7 +91,7 @@ def launch(api: Api, wanted: Object) -> Object:
     return api.send("POST", template["related"]["launch"], **fields)
 
 
-def is_surveyed(api: Api, template: Object, field: str, variables: Object) -> bool:
+def is_surveyed(api: Api, template: Object, field: str, variables: Iterable[str]) -> bool:
     if field != "extra_vars" or not template["survey_enabled"]:
         return False
     questions = api.send("GET", template["related"]["survey_spec"]).get("spec", [])

@@ -35,7 +35,10 @@ object: {description: "Its id, name, URL and mark.", type: dict, returned: succe
 
 def place(api: Api, wanted: Object) -> Object:
     kind, name, within = wanted["kind"], wanted["name"], wanted["within"]
-    [found] = api.named(kind, name, within) or api.fail(f"the Controller has no `{name}`")
+    namesakes = api.named(kind, name, within)
+    if not namesakes:
+        api.fail(f"the Controller has no `{name}`")
+    found = namesakes[0]
     result = {"object": api.summary(found), "changed": False}
     if wanted["groups"] is None:
         return result
