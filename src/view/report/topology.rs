@@ -65,7 +65,12 @@ pub fn svg(outline: &Outline, steps: &HashMap<&NodeName, &StepEntry>) -> String 
     // From the bottom up, so that a node's edges pass behind the boxes above it.
     placed.sort_by_key(|(_, (x, y))| (std::cmp::Reverse(*y), *x));
     let bottom = placed.first().map_or(0, |(_, (_, y))| y + height + GAP);
-    let mut svg = format!(r#"<svg class="{}" viewBox="0 0 {WIDTH} {bottom}">"#, scale.name);
+    let margin = corners.values().map(|(x, _)| x.saturating_sub(1)).min().unwrap_or(0);
+    let mut svg = format!(
+        r#"<svg class="{}" width="{used}" viewBox="{margin} 0 {used} {bottom}">"#,
+        scale.name,
+        used = WIDTH - 2 * margin
+    );
     for (&at, &(x, y)) in placed {
         let (name, node) = nodes.get_index(at).expect("each step of the graph is a node");
         let middle = x + width / 2;
