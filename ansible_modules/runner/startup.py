@@ -7,6 +7,7 @@ import argparse
 import atexit
 import contextlib
 import fcntl
+import getpass
 import locale
 import os
 import select
@@ -35,6 +36,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     _ensure_utf8_locale()
+    _ensure_temporary_folder()
     if os.environ.get("ANSIBLE_CONFIG"):
         config = os.path.expanduser(os.environ["ANSIBLE_CONFIG"])
         os.environ["ANSIBLE_CONFIG"] = os.path.abspath(config)
@@ -88,6 +90,14 @@ def _ensure_utf8_locale() -> None:
     fallback = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
     if os.environ.get("LC_ALL") != fallback:
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "LC_ALL": fallback})
+
+
+def _ensure_temporary_folder() -> None:
+    """Ansible takes `~` for the account's home, not `HOME`. A service's account may have none."""
+    with contextlib.suppress(KeyError, OSError):
+        if os.access(os.path.expanduser("~" + getpass.getuser()), os.W_OK):
+            return
+    os.environ.setdefault("ANSIBLE_REMOTE_TMP", "$HOME/.ansible/tmp")
 
 
 def _take_standard_streams() -> tuple[int, int]:

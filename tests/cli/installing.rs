@@ -65,3 +65,18 @@ fn the_install_script_names_each_missing_program() {
     ]);
     assert!(!project.home().join(".local").exists());
 }
+
+#[test]
+fn an_account_with_no_home_of_its_own_works_in_the_one_that_it_is_given() {
+    let project = Project::new().with_env("LOGNAME", "no-such-account");
+    project.write(
+        "copy.yml",
+        "
+        - {copy: {content: a, dest: $PROJECT/copied}, register: copied}
+        - assert:
+            that: copied.src.startswith(lookup('env', 'HOME'))",
+    );
+    project.nodes("app: {type: SoftwareComponent, requirements: [host: machine], interfaces: {Standard: {create: copy.yml}}}");
+    project.deploy("");
+    assert_eq!(project.read("copied"), "a");
+}
