@@ -25,6 +25,7 @@ mod kills;
 mod kubernetes;
 mod laws;
 mod limits;
+mod manual;
 mod module_lab;
 mod module_resources;
 mod module_types;
