@@ -77,7 +77,7 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
         console.print(text(&rows))?;
     }
     if opened.state.cluster.unfinished {
-        console.warn("the last run has not finished");
+        console.warn("the last run failed, was stopped or is still going: see `clouni history`");
     }
     match () {
         () if exit_code && differs => Err(Error::Differs),

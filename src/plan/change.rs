@@ -112,6 +112,13 @@ impl fmt::Display for Reason {
             Self::Fact(text) => f.write_str(text),
             Self::Value { subject, old, new } => {
                 let secret = old.iter().chain(new).any(Value::has_secret);
+                // Of two maps, only the entries that differ are worth reading.
+                if let (Some(Value::Map(old)), Some(Value::Map(new)), false) = (old, new, secret)
+                    && let parts @ [_, ..] = &Self::between("at", old, new)[..]
+                {
+                    let parts = Vec::from_iter(parts.iter().map(Self::to_string));
+                    return write!(f, "{subject} {}", parts.join(", "));
+                }
                 let show = |side: &Option<Value>| match side {
                     None => "(none)".into(),
                     Some(value) if secret => value.clone().into_secret().to_string(),

@@ -81,6 +81,10 @@ fn the_readmes_commands_work() {
     let page = fs::read_to_string(repository("README.md")).unwrap();
     let page = page.replace("cargo run --release --", "clouni").replace("\ntests/run", "\n:");
     let printed = follow(&project, &page);
-    assert!(printed.contains("http://127.0.0.1:") && printed.contains("\"Hi\""), "{printed}");
+    assert!(
+        printed.contains("http://127.0.0.1:")
+            && printed.contains(r#"input `settings` at `greeting`: "Hello from clouni" -> "Hi""#),
+        "{printed}"
+    );
     project.run("list").says(&["There are no clusters."]);
 }
