@@ -171,8 +171,9 @@ impl Cloud for Amazon {
         instance::groups(at, guard)
     }
 
-    fn admits_by_default(&self, at: &Placement, net: &Net, port: u16) -> bool {
-        let group = instance::default_group(at, net).filter(|_| net.owner.is_none());
+    fn admits_by_default(&self, at: &Placement, guard: &Guard, port: u16) -> bool {
+        let is_kept = guard.keeps_default && guard.net.owner.is_none();
+        let group = instance::default_group(at, guard.net).filter(|_| is_kept);
         group.and_then(|group| group.at("rules").as_array()).into_iter().flatten().any(|rule| {
             let bound = |field| rule.get(field).and_then(|n| n.as_u64()).unwrap_or(port.into());
             (rule["proto"] == "tcp" || rule["proto"] == "-1")

@@ -123,7 +123,7 @@ impl Cloud for Azure {
         firewall::groups(at, guard)
     }
 
-    fn admits_by_default(&self, _: &Placement, _: &Net, _: u16) -> bool {
+    fn admits_by_default(&self, _: &Placement, _: &Guard, _: u16) -> bool {
         false
     }
 

@@ -89,6 +89,6 @@ impl<'w> Guard<'w> {
         let asked = self.asked.iter().flat_map(|asked| &asked.value);
         !at.settings().ssh_from.is_empty()
             || asked.filter(admits_outsiders).any(|rule| rule.admits(self.ssh_port))
-            || (self.keeps_default && cloud.admits_by_default(at, self.net, self.ssh_port))
+            || cloud.admits_by_default(at, self, self.ssh_port)
     }
 }

@@ -128,8 +128,8 @@ pub trait Cloud {
     /// Makes a Compute's security groups, and returns the ids of all that its ports are in.
     fn groups(&self, at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure>;
 
-    /// Whether the group that a server has by default admits anyone from outside to a TCP port.
-    fn admits_by_default(&self, at: &Placement, net: &Net, port: u16) -> bool;
+    /// Whether rules that are not the template's admit anyone from outside to a TCP port.
+    fn admits_by_default(&self, at: &Placement, guard: &Guard, port: u16) -> bool;
 
     fn public_address(
         &self,

@@ -117,7 +117,7 @@ kinds:
     claim: *regional
     attributes: {address: address}
     observed: {region: region, subnetwork: subnetwork}
-    readiness: {field: status, ready: [RESERVED, IN_USE], failed: []}
+    readiness: {field: status, ready: [RESERVED, IN_USE], failed: [], is_remembered: true}
 
   # `access_configs` is `public_address` again, in the form that the module takes.
   gcp.nodes.Instance:

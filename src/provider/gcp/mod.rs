@@ -150,8 +150,8 @@ impl Cloud for Gcp {
         firewall::rules(at, guard).map(|()| Vec::new())
     }
 
-    fn admits_by_default(&self, at: &Placement, net: &Net, port: u16) -> bool {
-        firewall::network_admits(at, net, port)
+    fn admits_by_default(&self, at: &Placement, guard: &Guard, port: u16) -> bool {
+        firewall::network_admits(at, guard.net, port)
     }
 
     fn public_address(

@@ -119,8 +119,8 @@ impl Cloud for OpenStack {
         Ok(server::groups(at, guard))
     }
 
-    fn admits_by_default(&self, at: &Placement, _: &Net, port: u16) -> bool {
-        let default = server::default_group(at);
+    fn admits_by_default(&self, at: &Placement, guard: &Guard, port: u16) -> bool {
+        let default = server::default_group(at).filter(|_| guard.keeps_default);
         at.context.listed("security group rules").iter().any(|rule| {
             let bound = |field| rule.at(field).as_u64().unwrap_or(port.into());
             default.is_some_and(|group| rule.text("security_group_id") == group.id())

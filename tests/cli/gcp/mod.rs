@@ -146,6 +146,7 @@ fn a_configuration_is_pinned_and_a_held_address_and_a_full_bucket_are_left() {
         .says(&["`europe-west1-c` has no machine type", "one of `europe-west1-b`"]);
     project.edit("template.yaml", "labels:", "availability_zone: europe-west1-b, labels:");
     project.deploy("-p gcp --cloud work");
+    assert_eq!(project.changes("--no-refresh"), NOTHING, "the held address is remembered");
     let (server, bucket) =
         ("zones/europe-west1-b/instances/my-box", &format!("{BUCKETS}/clouni-test-files"));
     let made = get(server);
