@@ -138,6 +138,9 @@ pub struct Readiness {
     /// The listing holds no user's data, and is kept for `--no-refresh` like those of other kinds.
     #[serde(default)]
     pub is_remembered: bool,
+    /// The least time between two looks while it is being made, where each slows the cloud down.
+    #[serde(default)]
+    pub pause_ms: u64,
 }
 
 /// Something in a cloud, as a module describes it.

@@ -9,6 +9,7 @@ use crate::state::{Phase, ResourceRecord};
 
 const READY_TIMEOUT: Duration = Duration::from_secs(1200);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// How many list calls in a row may fail while a resource is waited for.
 const FAILED_LOOKS: u32 = 5;
 
@@ -57,7 +58,10 @@ impl Errand<'_> {
             let seconds = limit.as_secs();
             return Err(failed(format!("the cloud did not finish within {seconds} s{status}")));
         }
-        let pause = (waited / 5).clamp(SHORTEST_PAUSE, Duration::from_secs(3));
+        let made = self.kind.readiness.iter().filter(|_| matches!(record.phase, Phase::Pending(_)));
+        let least =
+            made.map(|it| Duration::from_millis(it.pause_ms)).fold(SHORTEST_PAUSE, Ord::max);
+        let pause = (waited / 5).min(LONGEST_PAUSE).max(least);
         self.find(|object| record.is(&self.kind, object), pause).await
     }
 

@@ -115,7 +115,8 @@ kinds:
     # A server takes its key only when it is made.
     unsent: [public_key]
     unshown: [public_key, has_config_drive, user_data]
-    readiness: {field: status, ready: [ACTIVE], failed: [ERROR], cause: fault.message}
+    # To list servers, Nova asks Neutron, which is busy making them.
+    readiness: {field: status, ready: [ACTIVE], failed: [ERROR], cause: fault.message, pause_ms: 1200}
 
   openstack.nodes.FloatingIp:
     noun: floating IP
