@@ -35,7 +35,7 @@ fn a_non_blocking_stream_loses_nothing() {
         let said = String::from_utf8(slowly.collect()).unwrap();
         Ran::after(run).with_status(1);
         assert!(said.contains(&("x".repeat(600_000) + ", in short")), "{options}");
-        assert!(said.ends_with("run it again to go on.\n"), "{options}");
+        assert!(said.ends_with("run the command again to go on from there.\n"), "{options}");
     }
 }
 
