@@ -20,11 +20,14 @@ from . import payloads
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
 _WORKER_PATIENCE = 1.0
+# Python's own caches grow a little with each step.
+_MOST_STEPS = 100
 
 
 class Reuse:
     def __init__(self) -> None:
         self._handlers = {number: signal.getsignal(number) for number in _SIGNALS}
+        self._steps = 0
         self._snapshot = Snapshot(leave=_lasting())
 
     def is_possible(self) -> bool:
@@ -32,11 +35,13 @@ class Reuse:
             worker.join(_WORKER_PATIENCE)
         return (
             processes.CAN_FORK_APART
+            and self._steps < _MOST_STEPS
             and not processes.has_children()
             and all(_is_known(*each) for each in self._snapshot.new_modules().items())
         )
 
     def start_afresh(self) -> None:
+        self._steps += 1
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         self._snapshot.restore()
