@@ -52,18 +52,18 @@ pub fn refresh(records: &mut Records, listings: &Listings) {
 /// Clouds return lists in any order, and others may add to a map.
 fn observed(sent: &Value, found: Value) -> Value {
     match (sent.revealed(), found) {
-        (Value::List(old), Value::List(new))
-            if old.len() == new.len() && new.iter().all(|i| old.contains(i)) =>
-        {
-            sent.clone()
-        }
+        (Value::List(old), Value::List(new)) if has_same_items(old, &new) => sent.clone(),
         (Value::Map(old), Value::Map(mut new)) => {
             new.retain(|key, _| old.contains_key(key));
-            if *old == new { sent.clone() } else { Value::Map(new) }
+            exactly(sent, Value::Map(new))
         }
-        (old, new) if *old == new => sent.clone(),
-        (_, new) => new,
+        (_, new) => exactly(sent, new),
     }
+}
+
+fn has_same_items(sent: &[Value], found: &[Value]) -> bool {
+    let sent: Vec<_> = sent.iter().map(Value::to_json).collect();
+    sent.len() == found.len() && found.iter().all(|item| sent.contains(&item.to_json()))
 }
 
 /// All of `found`, in which what stands in the place of a secret is one too.
