@@ -197,7 +197,8 @@ kinds:
     attributes: {resource_id: resource_id}
     observed: {<<: *place, tags: tags, admin_username: admin_username, key_path: key_path}
     unshown: [path, image, public_key, key_path, user_data, short_hostname, os_disk_name]
-    readiness: *provisioned
+    # Its tags may be secrets.
+    readiness: {<<: *provisioned, is_remembered: false}
 
   azure.nodes.Volume:
     <<: *usual
