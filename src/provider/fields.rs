@@ -3,7 +3,7 @@
 use crate::address::NodeName;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::topology::{Field, Fields, Node};
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 /// A value with the place where it was written.
 #[derive(Clone, Debug)]
@@ -74,6 +74,38 @@ impl<'a> Reader<'a> {
         self.parsed(name, "text", |text| Some(text.into()))
     }
 
+    /// Like [`Self::text`], but a secret stays one.
+    pub fn scalar(&mut self, name: &str) -> Option<Value> {
+        let text = Value::from(self.text(name)?.value);
+        Some(if self.value(name)?.value.has_secret() { text.into_secret() } else { text })
+    }
+
+    pub fn map(&mut self, name: &str) -> Option<Written<Map>> {
+        let Written { value, span } = self.value(name)?;
+        Some(Written { value: value.into_entries()?, span })
+    }
+
+    pub fn flag(&mut self, name: &str) -> Option<Written<bool>> {
+        self.parsed(name, "`true` or `false`", |text| text.parse().ok())
+    }
+
+    /// A list of texts. `expected` completes the sentence "Each must be ...".
+    pub fn texts(
+        &mut self,
+        name: &str,
+        expected: &str,
+        is_valid: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        let Some(Written { value, span }) = self.value(name) else { return Vec::new() };
+        let Value::List(items) = value.revealed() else { return Vec::new() };
+        let texts: Vec<_> = items.iter().map(|item| item.text().unwrap_or_default()).collect();
+        if let Some(position) = texts.iter().position(|text| !is_valid(text)) {
+            let problem = format!("each of `{name}` must be {expected}");
+            self.reject(&span, &problem, &format!("number {} is not", position + 1));
+        }
+        texts
+    }
+
     /// Reports each of `names` that has a value.
     pub fn refuse(&mut self, names: &[&str], provider: &str, help: &str) {
         for (name, field) in self.written().filter(|(name, _)| names.contains(&name.as_str())) {
@@ -87,6 +119,23 @@ impl<'a> Reader<'a> {
     pub fn reject(&mut self, span: &Span, problem: &str, label: &str) {
         self.diagnostics.push(error(self.node, span, problem, label));
     }
+}
+
+/// A property of the node, for use after a check has reported on it.
+pub fn written(node: &Node, property: &str) -> Option<Written<String>> {
+    Reader::new(node, &node.properties, &mut Diagnostics::default()).text(property)
+}
+
+/// The map that `key=value,key=value` stands for.
+pub fn parse_pairs(text: &str) -> Option<Value> {
+    let pair = |pair: &str| {
+        pair.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into()))
+    };
+    text.split(',').map(pair).collect::<Option<_>>().map(Value::Map)
+}
+
+pub fn warning(node: &Node, problem: &str) -> Diagnostic {
+    Diagnostic::warning(format!("node `{}`: {problem}", node.name))
 }
 
 pub fn error(node: &NodeName, span: &Span, problem: &str, label: &str) -> Diagnostic {

@@ -5,6 +5,7 @@ mod amazon;
 mod azure;
 mod cloud;
 pub mod controller;
+mod expr;
 mod facts;
 mod fields;
 mod gcp;

@@ -11,7 +11,7 @@ use crate::description::{ABSENT, Description, Descriptions, STATE, module_of, on
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Deletion, Deployment, Exprs, Kind, Kinds, Probe, Resource};
 use crate::topology::{Field, Node, Topology};
-use crate::value::{Expr, Map};
+use crate::value::Expr;
 
 /// Options that no description says a module refuses together with `state: absent`.
 const OMIT_ON_DELETE: [(&str, &str); 1] = [("ansible.builtin.file", "src")];
@@ -39,17 +39,10 @@ pub fn place(
         let content = serde_json::to_vec(&kind).expect("a kind is plain data");
         let name = format!("{module}@{}", Digest::of(content));
         let properties = properties(node, description, diagnostics);
-        let resources = deployment.keys(&node.name).map(|key| Resource {
-            address: ResourceAddr {
-                node: node.name.clone(),
-                key: Some(key.clone()),
-                role: kind.noun.clone(),
-            },
-            kind: name.clone(),
-            properties: properties.clone(),
-            after: Vec::new(),
-            notes: Map::new(),
-            is_primary: true,
+        let resources = deployment.keys(&node.name).map(|key| {
+            let (node, key) = (node.name.clone(), Some(key.clone()));
+            let address = ResourceAddr { node, key, role: kind.noun.clone() };
+            Resource::primary(address, &name, properties.clone())
         });
         let resources = resources.collect();
         let lowered = &mut deployment.nodes[&node.name];
@@ -93,7 +86,7 @@ fn kind(
         option_names(&mut reader, node, "omit_on_delete", description).unwrap_or_default();
     let known = OMIT_ON_DELETE.iter().filter(|(known, _)| *known == module);
     omit_on_delete.extend(known.map(|(_, option)| option.to_string()));
-    let trusted = reader.parsed("check_mode", "`true` or `false`", |text| text.parse().ok());
+    let trusted = reader.flag("check_mode");
     let only_reads = only_reads(module);
     let probe = Probe {
         has_check_mode: trusted.map_or(description.has_check_mode, |it| it.value),

@@ -50,20 +50,10 @@ pub fn lower(
         outputs: topology.outputs.iter().map(|(name, o)| (name.clone(), o.value.clone())).collect(),
         ..Deployment::default()
     };
-    let mut escalations = HashMap::new();
     let mut total = 0;
     for (name, node) in &topology.nodes {
         let metadata = Metadata::read(node, diagnostics);
-        let is_in_kubernetes = provider == Provider::Kubernetes && kubernetes::makes(node);
-        if !is_in_kubernetes
-            && !provider.cloud().is_some_and(|cloud| cloud.terms().makes(node))
-            && node.operations.is_empty()
-            && is_infrastructure(node)
-        {
-            let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
-            let unmade = error(name, &node.span, &problem, "nothing would create this");
-            diagnostics.push(unmade.help("give it `create` and `delete` operations, or remove it"));
-        }
+        check_made(node, provider, diagnostics);
         let attributes = node.attributes.iter().map(|(key, attribute)| {
             let given = attribute.given.as_ref().map(|field| field.value.clone());
             (key.clone(), Attribute { given, sensitive: attribute.sensitive })
@@ -97,12 +87,38 @@ pub fn lower(
             rerun: metadata.rerun,
             deletion: metadata.deletion,
             batch: metadata.batch,
-            escalation: metadata.escalation.clone(),
+            escalation: metadata.escalation,
         };
         total += lowered.instances.len();
-        escalations.insert(name, metadata.escalation);
         deployment.nodes.insert(name.clone(), lowered);
     }
+    warn_of_lifecycle_workflows(topology, diagnostics);
+    super::roster::enrol(topology, provider, roster, &mut deployment, diagnostics);
+    check_group_names(topology, diagnostics);
+    deployment.rebase();
+    super::typed::scale(topology, &mut deployment, diagnostics);
+    if let Err(excess) = check_total(topology, &deployment) {
+        diagnostics.push(excess);
+        return Deployment::default();
+    }
+    add_operations(topology, provider, stored, &mut deployment, finder, diagnostics);
+    deployment
+}
+
+fn check_made(node: &topology::Node, provider: Provider, diagnostics: &mut Diagnostics) {
+    let is_in_kubernetes = provider == Provider::Kubernetes && kubernetes::makes(node);
+    if !is_in_kubernetes
+        && !provider.cloud().is_some_and(|cloud| cloud.terms().makes(node))
+        && node.operations.is_empty()
+        && is_infrastructure(node)
+    {
+        let problem = format!("provider `{provider}` cannot make a `{}`", node.lineage.0[0]);
+        let unmade = error(&node.name, &node.span, &problem, "nothing would create this");
+        diagnostics.push(unmade.help("give it `create` and `delete` operations, or remove it"));
+    }
+}
+
+fn warn_of_lifecycle_workflows(topology: &Topology, diagnostics: &mut Diagnostics) {
     for name in ["deploy", "undeploy"] {
         if let Some(Ok(workflow)) = topology.workflows.get(name) {
             let unused = Diagnostic::warning(format!(
@@ -114,31 +130,31 @@ pub fn lower(
             );
         }
     }
-    super::roster::enrol(topology, provider, roster, &mut deployment, diagnostics);
-    check_group_names(topology, diagnostics);
-    deployment.rebase();
-    super::typed::scale(topology, &mut deployment, diagnostics);
-    if let Err(excess) = check_total(topology, &deployment) {
-        diagnostics.push(excess);
-        return Deployment::default();
-    }
-    let has_address = |node: &topology::Node| provider.gives_address(node);
+}
+
+/// The template's own, and those that put `authorized_keys` in place.
+fn add_operations(
+    topology: &Topology,
+    provider: Provider,
+    stored: &Deployment,
+    deployment: &mut Deployment,
+    finder: &mut Finder,
+    diagnostics: &mut Diagnostics,
+) {
     let servers = topology.nodes.values().filter(|node| provider.for_node(node).makes_servers());
     let keys = servers.filter(|node| is_compute(node)).filter_map(|node| {
         Some((node, cloud::authorization(node, stored.nodes.get(&node.name), diagnostics)?))
     });
     let keys: Vec<_> = keys.collect();
-    let mut lowering = Lowering::new(topology, finder, &escalations, &has_address, diagnostics);
-    let keys =
-        keys.iter().flat_map(|(node, keys)| lowering.variants(&deployment, node, None, keys));
+    let mut lowering = Lowering::new(topology, provider, finder, diagnostics);
+    let keys = keys.iter().flat_map(|(node, keys)| lowering.variants(deployment, node, None, keys));
     let keys: Vec<_> = keys.collect();
-    lowering.fill(&mut deployment);
+    lowering.fill(deployment);
     for (name, keys) in keys {
         // At this stage, running it again makes no other operation run again.
         let keys = Operation { stage: Stage::Announce, escalation: None, ..keys };
         deployment.nodes[&name].operations.push(keys);
     }
-    deployment
 }
 
 /// Software has an instance on each of its host's.

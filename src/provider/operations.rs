@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use super::Provider;
 use super::fields::error;
+use super::metadata::Metadata;
 use super::nodes::is_compute;
 use crate::address::NodeName;
 use crate::artifact::{FindError, Finder, Form, Project, Scanner, Staged, Usage};
 use crate::diagnostic::Diagnostics;
-use crate::resource::{Become, Deployment, Link, Operation, OperationId, Stage};
+use crate::resource::{Deployment, Link, Operation, OperationId, Stage};
 use crate::topology::{self, File, OperationHost, Relationship, Topology};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,13 +46,12 @@ const TEARDOWN: [Slot; 4] = [
 
 pub struct Lowering<'a, 'f> {
     topology: &'a Topology,
+    provider: Provider,
     finder: &'a mut Finder<'f>,
     scanner: Scanner,
     project: Project,
     /// What the files that all operations share may use.
     shared: Usage,
-    escalations: &'a HashMap<&'a NodeName, Option<Become>>,
-    has_address: &'a dyn Fn(&topology::Node) -> bool,
     diagnostics: &'a mut Diagnostics,
     /// Each node's operations, with their positions in [`DEPLOY`].
     sequences: HashMap<NodeName, Vec<(usize, Operation)>>,
@@ -59,9 +60,8 @@ pub struct Lowering<'a, 'f> {
 impl<'a, 'f> Lowering<'a, 'f> {
     pub fn new(
         topology: &'a Topology,
+        provider: Provider,
         finder: &'a mut Finder<'f>,
-        escalations: &'a HashMap<&'a NodeName, Option<Become>>,
-        has_address: &'a dyn Fn(&topology::Node) -> bool,
         diagnostics: &'a mut Diagnostics,
     ) -> Self {
         let mut scanner = Scanner::new(finder.root());
@@ -70,12 +70,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let sequences = HashMap::new();
         let mut lowering = Self {
             topology,
+            provider,
             finder,
             scanner,
             project,
             shared: shared.clone(),
-            escalations,
-            has_address,
             diagnostics,
             sequences,
         };
@@ -158,8 +157,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
         else {
             return Vec::new();
         };
-        let lowered =
-            Operation { escalation: self.escalations[end(runs_on)].clone(), place, ..lowered };
+        let runner = &self.topology.nodes[end(runs_on)];
+        let escalation = Metadata::read(runner, &mut Diagnostics::default()).escalation;
+        let lowered = Operation { escalation, place, ..lowered };
         let linked =
             |link| Operation { id: OperationId { link, ..lowered.id.clone() }, ..lowered.clone() };
         let links = via.map_or(vec![None], |via| links(deployment, &source.name, via, owner));
@@ -176,8 +176,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
     ) -> Option<NodeName> {
         let base = &self.topology.nodes[&deployment.nodes[node].base];
         let is_listed = deployment.keys(&base.name).any(|key| key.is_host());
-        let is_unborn = *asker == base.name && !(self.has_address)(base) && !is_listed;
-        (is_compute(base) && !is_unborn).then(|| base.name.clone())
+        let awaits_address =
+            *asker == base.name && !self.provider.gives_address(base) && !is_listed;
+        (is_compute(base) && !awaits_address).then(|| base.name.clone())
     }
 
     fn lower(
@@ -192,38 +193,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             let found = self.finder.artifact(&file.name, &file.folder);
             artifacts.push(self.found(node, file, found)?);
         }
-        let mut staged: Vec<Staged> = Vec::new();
-        // A node's artifact that is no local file, such as an image's name, is for its operations to fetch.
-        let local = node.artifacts.iter().filter(|file| !file.name.contains(':'));
-        for file in operation.dependencies.iter().chain(local) {
-            let found = self.finder.staged(&file.name, &file.folder, file.deploy_path.clone());
-            let found = self.found(node, file, found)?;
-            let namesake =
-                staged.iter().find(|other| other.path.file_name() == found.path.file_name());
-            if namesake.is_some_and(|other| other.path != found.path) {
-                let problem = format!("two files of `{id}` have the same base name");
-                self.diagnostics.push(error(
-                    &node.name,
-                    &file.span,
-                    &problem,
-                    "they would share one folder",
-                ));
-            } else if !staged.contains(&found) {
-                staged.push(found);
-            }
-        }
+        let staged = self.staged(node, operation, &id)?;
         if artifacts.iter().any(|artifact| artifact.form != Form::Script) {
-            for (name, field) in operation.inputs.iter().filter(|(name, _)| !is_variable_name(name))
-            {
-                let bad = error(
-                    &node.name,
-                    &field.span,
-                    &format!("input `{name}` cannot be an Ansible variable"),
-                    "here",
-                );
-                self.diagnostics
-                    .push(bad.help("use letters, digits and `_`, and do not start with a digit"));
-            }
+            self.check_variable_names(node, operation);
         }
         let (mut uses_facts, mut uses_groups) = (self.shared.facts, false);
         let mut sees_groups = self.shared.any_group;
@@ -253,6 +225,49 @@ impl<'a, 'f> Lowering<'a, 'f> {
             uses_groups,
             sees_groups,
         })
+    }
+
+    /// The files that are put beside the operation's artifacts.
+    fn staged(
+        &mut self,
+        node: &topology::Node,
+        operation: &topology::Operation,
+        id: &OperationId,
+    ) -> Option<Vec<Staged>> {
+        let mut staged: Vec<Staged> = Vec::new();
+        // A node's artifact that is no local file, such as an image's name, is for its operations to fetch.
+        let local = node.artifacts.iter().filter(|file| !file.name.contains(':'));
+        for file in operation.dependencies.iter().chain(local) {
+            let found = self.finder.staged(&file.name, &file.folder, file.deploy_path.clone());
+            let found = self.found(node, file, found)?;
+            let namesake =
+                staged.iter().find(|other| other.path.file_name() == found.path.file_name());
+            if namesake.is_some_and(|other| other.path != found.path) {
+                let problem = format!("two files of `{id}` have the same base name");
+                self.diagnostics.push(error(
+                    &node.name,
+                    &file.span,
+                    &problem,
+                    "they would share one folder",
+                ));
+            } else if !staged.contains(&found) {
+                staged.push(found);
+            }
+        }
+        Some(staged)
+    }
+
+    fn check_variable_names(&mut self, node: &topology::Node, operation: &topology::Operation) {
+        for (name, field) in operation.inputs.iter().filter(|(name, _)| !is_variable_name(name)) {
+            let bad = error(
+                &node.name,
+                &field.span,
+                &format!("input `{name}` cannot be an Ansible variable"),
+                "here",
+            );
+            self.diagnostics
+                .push(bad.help("use letters, digits and `_`, and do not start with a digit"));
+        }
     }
 
     fn keep(&mut self, usage: &Usage) {

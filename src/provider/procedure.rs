@@ -1,9 +1,6 @@
 //! From a name given to `run` to a procedure whose operations have their files found.
 
-use std::collections::HashMap;
-
 use super::Provider;
-use super::metadata::Metadata;
 use super::operations::Lowering;
 use crate::address::NodeName;
 use crate::artifact::Finder;
@@ -45,11 +42,7 @@ pub fn procedure(
     }
 
     let topology = &topology;
-    let escalation = |node| Metadata::read(node, &mut Diagnostics::default()).escalation;
-    let escalations: HashMap<_, _> =
-        topology.nodes.iter().map(|(name, node)| (name, escalation(node))).collect();
-    let has_address = |node: &topology::Node| provider.gives_address(node);
-    let lowering = Lowering::new(topology, finder, &escalations, &has_address, diagnostics);
+    let lowering = Lowering::new(topology, provider, finder, diagnostics);
     let mut translation = Translation { topology, deployment, lowering };
     let steps = match workflow {
         Some(workflow) => return Ok(translation.workflow(workflow)),

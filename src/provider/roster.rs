@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::expr::text;
 use super::fields::{Reader, error, list};
 use super::nodes::{instance_count, is_compute};
 use super::{Provider, hosts};
@@ -133,7 +134,7 @@ fn jump(node: &Node, topology: &Topology, diagnostics: &mut Diagnostics) -> Opti
     let written = Reader::new(node, &node.metadata, diagnostics).text("jump")?;
     let computes = || topology.nodes.values().filter(|node| is_compute(node));
     let jump_of = |node: &&Node| {
-        let name = node.metadata.get("jump")?.value.evaluate_early().ok()?.text()?;
+        let name = text(&node.metadata.get("jump")?.value)?;
         computes().find(|compute| compute.name.as_str() == name)
     };
     let reject = |problem: &str| error(&node.name, &written.span, problem, "its jump host");

@@ -7,8 +7,8 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
-use super::cloud::{self, NetworkWish, NicWish, Wish};
-use super::typed::form::{closed, items, opened, text};
+use super::cloud::{self, NetworkWish, NicWish, PortWish, Wish};
+use super::expr::{closed, items, opened, text};
 use super::typed::mapping::{self, MAPPINGS};
 use super::{Catalog, Provider};
 use crate::address::variable_name;
@@ -259,15 +259,10 @@ impl StandIns {
     }
 
     fn for_trunk(&mut self, node: &Node) {
-        let segments =
-            node.properties.get("segmentations").map(|field| field.value.evaluate_early());
-        let Some(Ok(Value::Map(segments))) = segments else { return };
-        for segment in segments.values() {
-            if let Value::Map(entry) = segment
-                && let Some((field, value)) = cloud::port_reference(entry)
-            {
-                self.port(field, &value);
-            }
+        let wish = PortWish::read(node, self.provider, &mut Diagnostics::default());
+        for segment in wish.segments.into_iter().flatten() {
+            let (field, value) = segment.value.port;
+            self.port(field, &value);
         }
     }
 

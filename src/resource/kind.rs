@@ -200,10 +200,10 @@ impl Kind {
         match self.mark.as_ref().map(|field| (field, field.split_once('.'))) {
             Some((field, None)) => _ = sent.insert(field.clone(), mark.into()),
             Some((_, Some((map, key)))) if !mark.is_empty() => {
-                if let Value::Map(entries) =
-                    sent.entry(map.into()).or_insert(Value::Map(Map::new()))
-                {
+                let tags = sent.entry(map.into()).or_insert(Value::Map(Map::new()));
+                if let Some(mut entries) = tags.clone().into_entries() {
                     entries.insert(key.into(), mark.into());
+                    *tags = Value::Map(entries);
                 }
             }
             _ => {}

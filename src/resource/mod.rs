@@ -154,6 +154,15 @@ pub fn snake_case(name: &str) -> String {
 }
 
 impl Resource {
+    pub fn new(address: ResourceAddr, kind: impl Into<String>, properties: Exprs) -> Self {
+        let (kind, after, notes) = (kind.into(), Vec::new(), Map::new());
+        Self { address, kind, properties, after, notes, is_primary: false }
+    }
+
+    pub fn primary(address: ResourceAddr, kind: impl Into<String>, properties: Exprs) -> Self {
+        Self { is_primary: true, ..Self::new(address, kind, properties) }
+    }
+
     /// The resources that must exist before it.
     pub fn needs(&self) -> BTreeSet<ResourceAddr> {
         let mut needs = BTreeSet::from_iter(self.after.iter().cloned());
@@ -268,7 +277,6 @@ impl Deployment {
                 pending.extend(node.requires.iter().cloned());
                 let needed = node.resources.iter().flat_map(Resource::needs);
                 pending.extend(needed.chain(node.awaits.clone()).map(|address| address.node));
-                pending.extend(node.resources.iter().flat_map(Resource::needs).map(|r| r.node));
             }
         }
         found

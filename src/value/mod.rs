@@ -84,6 +84,18 @@ impl Value {
         }
     }
 
+    /// The entries of a map. Those of a secret map are secrets.
+    pub fn into_entries(self) -> Option<Map> {
+        match self {
+            Self::Map(entries) => Some(entries),
+            Self::Secret(inner) => {
+                let entries = inner.into_entries()?.into_iter();
+                Some(entries.map(|(key, value)| (key, value.into_secret())).collect())
+            }
+            _ => None,
+        }
+    }
+
     fn children(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
         match self {
             Self::List(items) => Box::new(items.iter()),

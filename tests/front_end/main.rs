@@ -9,6 +9,7 @@ mod imports;
 mod inputs;
 mod limits;
 mod operations;
+mod placement;
 mod project;
 mod requirements;
 mod substitution;

@@ -135,7 +135,7 @@ impl Planner<'_> {
     }
 
     /// Whether a change is to a resource that no module can delete.
-    fn is_lasting(&self, change: &Change) -> bool {
+    fn is_undeletable(&self, change: &Change) -> bool {
         let Records { kinds, resources, .. } = &self.state.records;
         let (node, key) = (change.node.clone(), change.instance.clone());
         let address = change.resource.clone().map(|role| ResourceAddr { node, key, role });
@@ -157,9 +157,9 @@ impl Planner<'_> {
             if change.reasons.is_empty() {
                 change.reasons.push(Reason::fact("its last deploy did not finish"));
             }
-            let is_lasting = self.is_lasting(change);
+            let is_undeletable = self.is_undeletable(change);
             change.leaves_running = change.action == Action::Delete
-                && (is_lasting || self.removal.orphans.contains(&change.node));
+                && (is_undeletable || self.removal.orphans.contains(&change.node));
             let (subject, action) = (change.subject(), change.action);
             let destroys =
                 change.needs_approval && matches!(action, Action::Delete | Action::Replace);
@@ -170,7 +170,9 @@ impl Planner<'_> {
                     Some(Refusal::ProtectedCluster { subject, action })
                 }
                 Deletion::Orphan
-                    if action == Action::Replace && change.resource.is_some() && !is_lasting =>
+                    if action == Action::Replace
+                        && change.resource.is_some()
+                        && !is_undeletable =>
                 {
                     Some(Refusal::Orphan(subject))
                 }

@@ -3,11 +3,10 @@
 use serde_json::json;
 
 use crate::address::ResourceAddr;
-use crate::provider::cloud::{
-    Failure, Guard, Net, Placement, Remote, Rule, Server, exprs, id_of, literals,
-};
+use crate::provider::cloud::{Failure, Guard, Net, Placement, Remote, Rule, Server};
+use crate::provider::expr::{exprs, id_of, literals};
 use crate::resource::{Exprs, Object};
-use crate::value::{Expr, Map, Value};
+use crate::value::{Expr, Value};
 
 const GROUP: &str = "group";
 /// Rules that admit other Computes are in a group apart, so that two may admit each other.
@@ -28,16 +27,13 @@ pub fn properties(at: &Placement, server: &mut Server) -> Result<Exprs, Failure>
     let interfaces = server.ports.iter().zip(0..).map(|((id, _), position)| {
         Expr::Map(exprs([("id", id.clone()), ("device_index", Value::Integer(position).into())]))
     });
-    // Python Clouni keeps `meta` whole, in this tag.
-    let mut tags = Map::from_iter(wish.meta.clone().map(|meta| ("metadata".into(), meta.into())));
-    tags.extend(wish.labels.clone());
     let mut properties = exprs([
         ("image_id", server.image.id.clone().into()),
         ("network_interfaces_ids", Expr::List(interfaces.collect())),
-        ("tags", Value::Map(tags).into()),
+        ("tags", wish.tags().into()),
     ]);
     properties.extend(wish.user_data.clone().map(|data| ("user_data".into(), data.into())));
-    let least = server.image_fact(at, "min_disk").and_then(|size| size.as_u64()).unwrap_or(0);
+    let least = server.least_disk(at).unwrap_or(0);
     let device = server.image_fact(at, "root_device_name");
     if let Some(size) = wish.size.gibibytes() {
         let disk = json!({"volume_size": size.max(least), "volume_type": "gp3", "delete_on_termination": true});
@@ -69,7 +65,7 @@ fn permission(rule: &Rule, remote: (&str, Expr)) -> Expr {
     Expr::Map(permission)
 }
 
-pub fn groups(at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
+pub fn groups(at: &mut Placement, guard: &Guard) -> Vec<Expr> {
     let (net, mut groups) = (guard.net, Vec::new());
     let all = |is_inbound, net| Rule {
         is_inbound,
@@ -85,7 +81,7 @@ pub fn groups(at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
         None => groups.extend(default_group(at, net).map(|group| group.id().into())),
     }
     if rules.is_empty() && !guard.is_source {
-        return Ok(groups);
+        return groups;
     }
     // As on OpenStack, an outbound rule adds to what a new group allows.
     rules.insert(all(false, ipnet::Ipv4Net::default().into()));
@@ -96,10 +92,6 @@ pub fn groups(at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
                 let key = if remote.addr().is_ipv6() { "cidr_ipv6" } else { "cidr_ip" };
                 let list = if rule.is_inbound { &mut inbound } else { &mut outbound };
                 list.push(permission(rule, (key, remote.to_string().into())));
-            }
-            Remote::Compute(peer) if guard.peers[peer].1.vpc != net.vpc => {
-                let problem = format!("`{peer}` connects to it from another VPC");
-                return Err(at.error(&at.node.span, &problem, "put the two on one network"));
             }
             Remote::Compute(peer) => {
                 let theirs = ResourceAddr { node: peer.clone(), key: None, role: GROUP.into() };
@@ -118,5 +110,5 @@ pub fn groups(at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
     if !peers.is_empty() {
         add(PEERS, exprs([("rules", Expr::List(peers))]));
     }
-    Ok(groups)
+    groups
 }

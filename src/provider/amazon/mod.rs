@@ -5,12 +5,13 @@ mod network;
 
 use std::net::IpAddr;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::cloud::{
-    self, Cloud, Failure, Guard, Net, NetworkWish, Part, Placement, Port, Server, Terms,
-    VolumeWish, Wish, exprs, is_first, literals, warning,
+    self, Cloud, Failure, Guard, Limits, Net, NetworkWish, Part, Placement, Port, Server, Terms,
+    VolumeWish, Wish, is_first,
 };
+use super::expr::{exprs, literals};
 use super::fields::{Reader, Written};
 use super::{Context, Provider};
 use crate::address::ResourceAddr;
@@ -23,6 +24,9 @@ pub struct Amazon;
 
 const TERMS: Terms = Terms {
     provider: Provider::Amazon,
+    title: "AWS",
+    vpc: "VPC",
+    limits: Some(Limits { prefix_lengths: 16..=28, has_nameservers: false }),
     types: &[
         (cloud::COMPUTE, &[]),
         (cloud::NETWORK, &[]),
@@ -62,56 +66,20 @@ impl Cloud for Amazon {
     }
 
     fn check(&self, node: &Node, diagnostics: &mut Diagnostics) {
-        let mut reader = Reader::new(node, &node.properties, diagnostics);
-        if node.lineage.is(cloud::TRUNK) {
-            reader.reject(
-                &node.span,
-                "provider `amazon` cannot make a trunk",
-                "only OpenStack has them",
-            );
-        } else if node.lineage.is(cloud::BUCKET) {
+        if node.lineage.is(cloud::BUCKET) {
+            let mut reader = Reader::new(node, &node.properties, diagnostics);
             reader.refuse(&["size", "maxsize"], "amazon", "a bucket has no size");
             reader.refuse(&["location", "storage_class"], "amazon", "it is for GCP");
-        } else if node.lineage.is(cloud::COMPUTE) {
-            reader.refuse(&["floating_network"], "amazon", "it is for OpenStack");
-            if node
-                .properties
-                .get("anti_affinity")
-                .is_some_and(|f| f.value != Value::Bool(false).into())
-            {
-                reader.refuse(&["anti_affinity"], "amazon", "it is for OpenStack");
-            }
-        } else if node.lineage.is(cloud::NETWORK) {
-            reader.refuse(
-                &["floating_network", "dns_nameservers"],
-                "amazon",
-                "it is for OpenStack",
-            );
-            let expected = "an IPv4 network from /16 to /28 on AWS";
-            reader.parsed("cidr", expected, |text| match text.parse() {
-                Ok(ipnet::IpNet::V4(net)) => (16..=28).contains(&net.prefix_len()).then_some(()),
-                Ok(ipnet::IpNet::V6(_)) => None,
-                // That is reported for every cloud.
-                Err(_) => Some(()),
-            });
-            cloud::ignore_neutron_properties(node, "AWS", diagnostics);
         }
     }
 
-    /// An image or an instance type that a template names may be outside the usual listings.
-    fn lookups(&self, wishes: &[Wish]) -> Vec<Listing> {
-        let images = wishes.iter().flat_map(|wish| &wish.image).map(|name| &name.value);
-        let ids: Vec<_> = images.filter(|name| name.starts_with("ami-")).collect();
-        let types = wishes.iter().flat_map(|wish| &wish.flavor).map(|name| &name.value).collect();
-        let facts = TERMS.provider.catalog().facts;
-        let asked = [("images", "image-id", ids), ("flavors", "instance-type", types)];
-        let listing = |(name, filter, values): (&str, &str, Vec<&String>)| {
-            let mut listing = facts.iter().find(|fact| fact.name == name)?.clone();
-            listing.name = format!("named {name}");
-            listing.call.arguments = json!({"filters": {filter: values}});
-            (!values.is_empty()).then_some(listing)
-        };
-        asked.into_iter().filter_map(listing).collect()
+    fn arguments_for_named(&self, usual: &Listing, names: &[&str]) -> Option<Json> {
+        if usual.name == "flavors" {
+            return Some(json!({"filters": {"instance-type": names}}));
+        }
+        // Anyone can publish an image under any name, so only an id is looked for further.
+        let ids: Vec<_> = names.iter().filter(|name| name.starts_with("ami-")).collect();
+        (!ids.is_empty()).then(|| json!({"filters": {"image-id": ids}}))
     }
 
     fn existing_nets<'a>(&self, context: &Context<'a>) -> Vec<Net<'a>> {
@@ -168,7 +136,7 @@ impl Cloud for Amazon {
     }
 
     fn groups(&self, at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
-        instance::groups(at, guard)
+        Ok(instance::groups(at, guard))
     }
 
     fn admits_by_default(&self, at: &Placement, guard: &Guard, port: u16) -> bool {
@@ -201,14 +169,10 @@ impl Cloud for Amazon {
                     return Ok(());
                 }
                 Some(_) => {}
-                // As in Python Clouni, whose users' templates name OpenStack's addresses.
-                None => {
-                    let problem =
-                        format!("the account holds no Elastic IP {named}, so it gets another");
-                    let other =
-                        warning(at.node, &problem).label(&asked.span, "AWS chooses new addresses");
-                    at.warnings.push(other.help("write `public_address: auto`"));
-                }
+                None => at.warn_of_unheld(
+                    &asked.span,
+                    &format!("the account holds no Elastic IP {named}"),
+                ),
             }
         }
         let number = address.key.as_ref().map(|key| format!("_{key}")).unwrap_or_default();
@@ -228,13 +192,12 @@ impl Cloud for Amazon {
         wish: &VolumeWish,
         net: Option<&Net>,
     ) -> Result<Exprs, Failure> {
-        let record = at.record(&at.address(None, "volume")).filter(|record| record.exists());
-        let kept = |name: &str| record.and_then(|record| record.properties.get(name)?.text());
+        let kept = at.recorded(&at.address(None, "volume"), "volume_type").and_then(Value::text);
         let zone = at.volume_zone(net)?.map_or_else(|| network::usual_zone(at), Ok)?;
         let mut properties = name_tag(&at.name(wish.name.as_deref()));
         properties.extend(literals(json!({
             "zone": zone,
-            "volume_type": kept("volume_type").unwrap_or("gp3".into()),
+            "volume_type": kept.unwrap_or("gp3".into()),
             "snapshot": wish.snapshot,
         })));
         Ok(properties)

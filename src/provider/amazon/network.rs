@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::name_tag;
-use crate::provider::cloud::{Failure, Net, NetworkWish, Placement, Wish, exprs, id_of, literals};
+use crate::provider::cloud::{Failure, Net, NetworkWish, Placement, Wish};
+use crate::provider::expr::{exprs, id_of, literals};
 use crate::provider::fields::Written;
 use crate::value::{Expr, Value};
 

@@ -4,7 +4,8 @@
 use serde_json::json;
 
 use crate::address::ResourceAddr;
-use crate::provider::cloud::{Failure, Guard, Placement, Remote, Rule, exprs, id_of, literals};
+use crate::provider::cloud::{Failure, Guard, Placement, Remote, Rule};
+use crate::provider::expr::{exprs, id_of, literals};
 use crate::resource::Exprs;
 use crate::value::Expr;
 
@@ -20,7 +21,7 @@ pub fn is_application_group(id: &Expr) -> bool {
 pub fn groups(at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
     // Azure lets everything out, and elsewhere an outbound rule only adds to that.
     let inbound = guard.rules.iter().filter(|rule| rule.is_inbound).zip(FIRST_PRIORITY..);
-    let rules = inbound.map(|(rule, priority)| permission(at, guard, rule, priority));
+    let rules = inbound.map(|(rule, priority)| permission(at, rule, priority));
     let mut rules = rules.collect::<Result<Vec<_>, _>>()?;
     // Azure's own rules admit the whole network to every port.
     if !guard.keeps_default {
@@ -42,44 +43,31 @@ pub fn groups(at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
 }
 
 /// In the form in which it is read back.
-fn permission(
-    at: &Placement,
-    guard: &Guard,
-    rule: &Rule,
-    priority: usize,
-) -> Result<Exprs, Failure> {
-    let refuse = |problem: &str, label| Err(at.error(&at.node.span, problem, label));
+fn permission(at: &Placement, rule: &Rule, priority: usize) -> Result<Exprs, Failure> {
     let protocol = match rule.protocol {
         "tcp" => "Tcp",
         "udp" => "Udp",
         "icmp" => "Icmp",
         other => {
-            return refuse(&format!("Azure has no rules for `{other}`"), "has such an endpoint");
+            let problem = format!("Azure has no rules for `{other}`");
+            return Err(at.error(&at.node.span, &problem, "has such an endpoint"));
         }
     };
     let source = match &rule.remote {
         Remote::Network(remote) => ("source_address_prefix", remote.to_string().into()),
-        Remote::Compute(peer) if guard.peers[peer].1.vpc != guard.net.vpc => {
-            let problem = format!("`{peer}` connects to it from another virtual network");
-            return refuse(&problem, "put the two on one network");
-        }
         Remote::Compute(peer) => {
             let theirs = ResourceAddr { node: peer.clone(), key: None, role: APPLICATION.into() };
             ("source_application_security_groups", Expr::List(vec![id_of(&theirs)]))
         }
         Remote::Subnets => unreachable!("a guard has put each subnet in its place"),
     };
-    let ports = rule.ports.map(|(first, last)| match first == last {
-        true => first.to_string(),
-        false => format!("{first}-{last}"),
-    });
     let mut permission = literals(json!({
         "name": format!("allow_{priority}"),
         "priority": priority,
         "access": "Allow",
         "direction": "Inbound",
         "protocol": protocol,
-        "destination_port_range": ports,
+        "destination_port_range": rule.port_range(),
     }));
     permission.extend(exprs([source]));
     Ok(permission)

@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use super::{FOR_OPENSTACK, TERMS, text_of};
+use super::TERMS;
 use crate::diagnostic::Diagnostics;
-use crate::provider::cloud::{Failure, Net, Placement, Server, exprs, literals};
+use crate::provider::cloud::{Failure, Net, Placement, Server};
+use crate::provider::expr::{exprs, literals, text};
 use crate::provider::fields::Reader;
 use crate::resource::Exprs;
 use crate::topology::Node;
-use crate::value::{Expr, Map, Value};
+use crate::value::{Expr, Value};
 
 /// Azure's images have no login until a machine is given one.
 pub const ADMIN: &str = "azureuser";
@@ -21,13 +22,9 @@ pub fn check(node: &Node, diagnostics: &mut Diagnostics) {
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || more.contains(c))
     };
     let mut reader = Reader::new(node, &node.properties, diagnostics);
-    reader.refuse(&["floating_network"], "azure", FOR_OPENSTACK);
     reader.parsed("availability_zone", "`1`, `2` or `3` on Azure", |text| {
         ["1", "2", "3"].contains(&text).then_some(())
     });
-    if node.properties.get("anti_affinity").is_some_and(|f| f.value != Value::Bool(false).into()) {
-        reader.refuse(&["anti_affinity"], "azure", FOR_OPENSTACK);
-    }
     reader.parsed("flavor", "a size, such as `Standard_B2s`", |text| {
         is_word(text, "_-").then_some(())
     });
@@ -51,16 +48,14 @@ pub fn properties(at: &Placement, server: &mut Server) -> Result<Exprs, Failure>
     }
     let urn = server.image.id.text().unwrap_or_default();
     let image = URN_PARTS.into_iter().zip(urn.split(':')).map(|(key, it)| (key.into(), it.into()));
-    let mut tags = Map::from_iter(wish.meta.clone().map(|meta| ("metadata".into(), meta.into())));
-    tags.extend(wish.labels.clone());
     let mut properties = exprs([
         ("image_id", server.image.id.clone().into()),
         ("image", Value::Map(image.collect()).into()),
         ("network_interface_ids", Expr::List(server.ports.iter().map(|it| it.0.clone()).collect())),
-        ("tags", Value::Map(tags).into()),
+        ("tags", wish.tags().into()),
     ]);
     properties.extend(wish.user_data.clone().map(|data| ("user_data".into(), data.into())));
-    let least = server.image_fact(at, "min_disk").and_then(|size| size.as_u64());
+    let least = server.least_disk(at);
     let size = wish.size.gibibytes().filter(|&size| size > least.unwrap_or(USUAL_DISK));
     let zone = wish.zone.as_ref().map(|zone| &zone.value);
     properties.extend(literals(json!({"os_disk_size_gb": size, "zone": zone})));
@@ -87,29 +82,30 @@ pub fn complete(at: &mut Placement) {
     for vm in resources.iter_mut().filter(|it| it.address.role == TERMS.server.role) {
         // Azure refuses to change an interface while a machine is taking it, or letting it go.
         vm.after.extend(attachments.iter().filter(|it| it.key == vm.address.key).cloned());
-        let record = at.record(&vm.address).filter(|record| record.exists());
-        let kept = |property| record?.properties.get(property)?.text();
+        let kept = |property| at.recorded(&vm.address, property).and_then(Value::text);
+        let [kept_admin, kept_host, kept_disk] =
+            ["admin_username", "short_hostname", "os_disk_name"].map(kept);
         let instance = at.instances.iter_mut().find(|it| Some(&it.key) == vm.address.key.as_ref());
         let instance = instance.expect("a machine is made for an instance");
         let user = instance.machine.as_mut().map(|machine| &mut machine.user);
         let given = user.as_ref().and_then(|user| (**user).clone());
-        let admin = kept("admin_username").or(given).unwrap_or(ADMIN.into());
+        let admin = kept_admin.or(given).unwrap_or(ADMIN.into());
         if let Some(user) = user.filter(|user| user.as_deref() == Some(ADMIN)) {
             *user = Some(admin.clone());
         }
-        let name = text_of(&vm.properties, "name").unwrap_or_default();
+        let name = vm.properties.get("name").and_then(text).unwrap_or_default();
         instance.attributes.insert("tosca_name".into(), name.as_str().into());
         let host = name.replace(['_', '.'], "-");
         vm.properties.extend(literals(json!({
             "admin_username": admin,
             "key_path": format!("/home/{admin}/.ssh/authorized_keys"),
-            "short_hostname": kept("short_hostname").unwrap_or(host.trim_end_matches('-').into()),
-            "os_disk_name": kept("os_disk_name").unwrap_or(format!("{name}_os_disk")),
+            "short_hostname": kept_host.unwrap_or(host.trim_end_matches('-').into()),
+            "os_disk_name": kept_disk.unwrap_or(format!("{name}_os_disk")),
         })));
     }
     // A template may spell the id of a disk otherwise than the listing does.
     for attachment in resources.iter_mut().filter(|it| it.kind == TERMS.kind("VolumeAttachment")) {
-        let given = text_of(&attachment.properties, "id").unwrap_or_default();
+        let given = attachment.properties.get("id").and_then(text).unwrap_or_default();
         let mut disks = at.context.listed("volumes").iter();
         let listed = disks.find(|disk| disk.id().eq_ignore_ascii_case(&given));
         attachment.properties.extend(listed.map(|disk| ("id".into(), disk.id().into())));

@@ -7,25 +7,29 @@ mod network;
 
 use std::net::IpAddr;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 pub use self::network::add_default_network;
 use super::cloud::{
-    self, Cloud, Failure, Guard, Net, NetworkWish, Part, Placement, Port, Server, Terms,
-    VolumeWish, Wish, literals,
+    self, Cloud, Failure, Guard, Limits, Net, NetworkWish, Part, Placement, Port, Server, Terms,
+    VolumeWish, Wish,
 };
+use super::expr::literals;
 use super::fields::{Reader, Written};
 use super::{Context, Provider};
 use crate::address::ResourceAddr;
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Exprs, Listing, Listings};
 use crate::topology::Node;
-use crate::value::{Expr, Value};
+use crate::value::Expr;
 
 pub struct Azure;
 
 const TERMS: Terms = Terms {
     provider: Provider::Azure,
+    title: "Azure",
+    vpc: "virtual network",
+    limits: Some(Limits { prefix_lengths: 8..=29, has_nameservers: true }),
     types: &[
         (cloud::COMPUTE, &[]),
         (cloud::NETWORK, &["VirtualNetwork"]),
@@ -52,14 +56,6 @@ const TERMS: Terms = Terms {
     logins: &[],
 };
 
-const FOR_OPENSTACK: &str = "it is for OpenStack";
-
-/// The cluster's `subscription` or `region`.
-fn account<'a>(context: &Context<'a>, field: &str) -> &'a str {
-    let account = context.state.cluster.account.as_ref();
-    account.and_then(|account| account.get(field)?.as_str()).unwrap_or_default()
-}
-
 impl Cloud for Azure {
     fn terms(&self) -> &'static Terms {
         &TERMS
@@ -67,32 +63,17 @@ impl Cloud for Azure {
 
     fn check(&self, node: &Node, diagnostics: &mut Diagnostics) {
         Reader::new(node, &node.metadata, diagnostics).text(naming::RESOURCE_GROUP);
-        if node.lineage.is(cloud::TRUNK) {
-            let (problem, label) =
-                ("provider `azure` cannot make a trunk", "only OpenStack has them");
-            Reader::new(node, &node.properties, diagnostics).reject(&node.span, problem, label);
-        } else if node.lineage.is(cloud::COMPUTE) {
+        if node.lineage.is(cloud::COMPUTE) {
             machine::check(node, diagnostics);
-        } else if node.lineage.is(cloud::NETWORK) {
-            network::check(node, diagnostics);
         }
     }
 
-    /// An image or a size that a template names may be outside the usual listings.
-    fn lookups(&self, wishes: &[Wish]) -> Vec<Listing> {
-        let images = wishes.iter().flat_map(|wish| &wish.image);
-        let images =
-            images.map(|name| json!({"name": name.value, "os_admin_user": machine::ADMIN}));
-        let sizes = wishes.iter().flat_map(|wish| &wish.flavor).map(|name| json!(name.value));
-        let facts = TERMS.provider.catalog().facts;
-        let asked = [("images", "images", images.collect()), ("flavors", "sizes", sizes.collect())];
-        let listing = |(name, option, values): (&str, &str, Vec<_>)| {
-            let mut listing = facts.iter().find(|fact| fact.name == name)?.clone();
-            listing.name = format!("named {name}");
-            listing.call.arguments = json!({option: values});
-            (!values.is_empty()).then_some(listing)
-        };
-        asked.into_iter().filter_map(listing).collect()
+    fn arguments_for_named(&self, usual: &Listing, names: &[&str]) -> Option<Json> {
+        if usual.name == "flavors" {
+            return Some(json!({"sizes": names}));
+        }
+        let image = |name| json!({"name": name, "os_admin_user": machine::ADMIN});
+        Some(json!({"images": Vec::from_iter(names.iter().map(image))}))
     }
 
     fn existing_nets<'a>(&self, context: &Context<'a>) -> Vec<Net<'a>> {
@@ -177,8 +158,4 @@ impl Cloud for Azure {
         found.extend(public.map(|(_, id)| (attachment, id.clone())));
         found
     }
-}
-
-fn text_of(properties: &Exprs, name: &str) -> Option<String> {
-    properties.get(name)?.evaluate_early().ok().as_ref().and_then(Value::text)
 }

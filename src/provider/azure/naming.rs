@@ -5,9 +5,9 @@
 
 use serde_json::json;
 
-use super::{account, text_of};
-use crate::provider::cloud::{Failure, Placement, literals, warning};
-use crate::provider::fields::{Reader, Written};
+use crate::provider::cloud::{Failure, Placement};
+use crate::provider::expr::{literals, text};
+use crate::provider::fields::{Reader, Written, warning};
 use crate::resource::Resource;
 
 /// The key of `metadata` that names a resource group which exists, and is only used.
@@ -36,8 +36,8 @@ pub fn settle(at: &mut Placement) -> Result<(), Failure> {
         None => valid_name(at, &at.fixed_name("rg"))?.to_lowercase(),
     };
     let given = given_group(at, &own_name)?;
-    let groups = format!("/subscriptions/{}/resourcegroups", account(at.context, "subscription"));
-    let location = account(at.context, "region");
+    let groups = format!("/subscriptions/{}/resourcegroups", at.context.account("subscription"));
+    let location = at.context.account("region");
     let mut resources = std::mem::take(&mut at.resources);
     let mut parent: Option<(String, String)> = None;
     for resource in &mut resources {
@@ -89,7 +89,7 @@ fn place(
     given: Option<&Written<String>>,
     own_group: &str,
 ) -> Result<(String, String), Failure> {
-    let name = text_of(&resource.properties, "name").unwrap_or_default();
+    let name = resource.properties.get("name").and_then(text).unwrap_or_default();
     let group = given.map_or(own_group, |given| &given.value);
     let record = at.record(&resource.address).filter(|it| it.exists() && it.kind == resource.kind);
     let kept = |property| record?.properties.get(property)?.text();

@@ -4,14 +4,13 @@ use std::net::IpAddr;
 
 use serde_json::json;
 
-use super::{FOR_OPENSTACK, TERMS, account, firewall};
+use super::{TERMS, firewall};
 use crate::address::ResourceAddr;
 use crate::diagnostic::Diagnostics;
 use crate::provider::Context;
-use crate::provider::cloud::{
-    self, Failure, Net, NetworkWish, Placement, Port, exprs, id_of, is_first, literals, warning,
-};
-use crate::provider::fields::{Reader, Written};
+use crate::provider::cloud::{self, Failure, Net, NetworkWish, Placement, Port, is_first};
+use crate::provider::expr::{exprs, id_of, literals};
+use crate::provider::fields::Written;
 use crate::resource::Exprs;
 use crate::topology::{Field, Lineage, Node, Topology};
 use crate::value::{Expr, Value};
@@ -28,12 +27,13 @@ pub fn add_default_network(topology: &mut Topology) {
         let ports = made().filter(|node| node.lineage.is(cloud::PORT));
         ports.flat_map(|port| &port.relationships).any(|link| link.target == compute.name)
     };
-    let is_adrift = |node: &&Node| {
+    let names_no_network = |node: &&Node| {
         let wish = cloud::Wish::read(node, TERMS.provider, &mut Diagnostics::default());
         wish.nics.is_empty() && wish.private_address.is_none() && !is_bound(node)
     };
     let name = DEFAULT_NAME.parse().expect("it is a valid name");
-    let Some(first) = made().filter(|node| node.lineage.is(cloud::COMPUTE)).find(is_adrift) else {
+    let Some(first) = made().filter(|node| node.lineage.is(cloud::COMPUTE)).find(names_no_network)
+    else {
         return;
     };
     if made().any(|node| node.lineage.is(cloud::NETWORK)) || topology.nodes.contains_key(&name) {
@@ -58,20 +58,8 @@ pub fn add_default_network(topology: &mut Topology) {
     topology.nodes.insert(network.name.clone(), network);
 }
 
-pub fn check(node: &Node, diagnostics: &mut Diagnostics) {
-    let mut reader = Reader::new(node, &node.properties, diagnostics);
-    reader.refuse(&["floating_network"], "azure", FOR_OPENSTACK);
-    reader.parsed("cidr", "an IPv4 network from /8 to /29 on Azure", |text| match text.parse() {
-        Ok(ipnet::IpNet::V4(net)) => (8..=29).contains(&net.prefix_len()).then_some(()),
-        Ok(ipnet::IpNet::V6(_)) => None,
-        // That is reported for every cloud.
-        Err(_) => Some(()),
-    });
-    cloud::ignore_neutron_properties(node, "Azure", diagnostics);
-}
-
 pub fn subnets_in_region<'a>(context: &Context<'a>) -> Vec<Net<'a>> {
-    let region = account(context, "region");
+    let region = context.account("region");
     let subnets = context.listed("subnets").iter().filter(|it| it.text("location") == region);
     let nets = subnets.map(|subnet| {
         let cidrs = subnet.at("cidrs").as_array().into_iter().flatten();
@@ -149,11 +137,8 @@ pub fn public_ip(
             }
             Some(_) => {}
             None => {
-                let problem =
-                    format!("the subscription holds no public IP {named}, so it gets another");
-                let other =
-                    warning(at.node, &problem).label(&asked.span, "Azure chooses new addresses");
-                at.warnings.push(other.help("write `public_address: auto`"));
+                let lack = format!("the subscription holds no public IP {named}");
+                at.warn_of_unheld(&asked.span, &lack);
             }
         }
     }

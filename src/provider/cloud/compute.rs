@@ -4,10 +4,11 @@
 use super::firewall::Firewalls;
 use super::network::Wiring;
 use super::sticky::Choice;
-use super::{Cloud, Failure, Guard, Net, Nic, Placement, Port, Site, Wish, exprs, id_of};
+use super::{Cloud, Failure, Guard, Net, Nic, Placement, Port, Site, Wish};
 use crate::address::{InstanceKey, ResourceAddr};
 use crate::diagnostic::Diagnostic;
 use crate::provider::Context;
+use crate::provider::expr::{exprs, id_of};
 use crate::resource::Instance;
 use crate::topology::Node;
 use crate::value::{Expr, Map, Value};
@@ -44,6 +45,11 @@ impl Server<'_> {
         let fact = self.image.offered.map(|image| image.value(field)).or_else(noted)?;
         self.notes.insert(field.into(), fact.clone());
         Some(fact.to_json())
+    }
+
+    /// The GiB that its image needs, if the image says.
+    pub fn least_disk(&mut self, at: &Placement) -> Option<u64> {
+        self.image_fact(at, "min_disk")?.as_u64()
     }
 }
 

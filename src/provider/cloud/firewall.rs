@@ -50,13 +50,15 @@ impl Rule {
             && self.ports.is_some_and(|(a, b)| (a..=b).contains(&port))
     }
 
+    /// Such as `22` or `8000-8099`.
+    pub fn port_range(&self) -> Option<String> {
+        let (first, last) = self.ports?;
+        Some(if first == last { first.to_string() } else { format!("{first}-{last}") })
+    }
+
     /// Its role among the node's resources. It says all, so editing a list shifts no rule.
     pub fn role(&self, remote: &str) -> String {
-        let ports = match self.ports {
-            Some((first, last)) if first == last => format!("/{first}"),
-            Some((first, last)) => format!("/{first}-{last}"),
-            None => String::new(),
-        };
+        let ports = self.port_range().map(|range| format!("/{range}")).unwrap_or_default();
         let direction = if self.is_inbound { "from" } else { "to" };
         format!("rule({}{ports} {direction} {remote})", self.protocol)
     }
@@ -200,9 +202,9 @@ impl Endpoint<'_> {
 
         let mut openings: Vec<_> =
             directions.iter().map(|&inbound| (inbound, protocol, port.map(|p| (p, p)))).collect();
-        if let Some(Written { value: Value::Map(entries), .. }) = reader.value("ports") {
+        if let Some(Written { value: entries, .. }) = reader.map("ports") {
             for spec in entries.values() {
-                let Value::Map(spec) = spec else { continue };
+                let Value::Map(spec) = spec.revealed() else { continue };
                 let named = spec.get("protocol").and_then(Value::as_str).and_then(parse_protocol);
                 let protocol = named.map_or(protocol, |(protocol, _)| protocol);
                 openings.push((true, protocol, port_range(spec, "target")));
@@ -230,7 +232,7 @@ impl Endpoint<'_> {
 
 fn port_range(spec: &Map, end: &str) -> Option<(u16, u16)> {
     let port = |value: &Value| value.text()?.parse().ok();
-    match (spec.get(end), spec.get(&format!("{end}_range"))) {
+    match (spec.get(end), spec.get(&format!("{end}_range")).map(Value::revealed)) {
         (_, Some(Value::List(range))) => {
             Some((port(range.first()?)?, port(range.last()?).unwrap_or(u16::MAX)))
         }

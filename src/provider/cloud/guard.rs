@@ -66,13 +66,15 @@ impl<'w> Guard<'w> {
     }
 
     pub(super) fn check(&self, at: &Placement) -> Result<(), Failure> {
-        match self.asked.filter(|_| !self.can_filter) {
-            Some(asked) => {
-                let problem = "it has no port of its own that a firewall could guard";
-                Err(at.error(&asked.span, problem, "cannot be honoured"))
-            }
-            None => Ok(()),
+        if let Some(asked) = self.asked.filter(|_| !self.can_filter) {
+            let problem = "it has no port of its own that a firewall could guard";
+            return Err(at.error(&asked.span, problem, "cannot be honoured"));
         }
+        if let Some((peer, _)) = self.peers.iter().find(|(_, (_, net))| net.vpc != self.net.vpc) {
+            let problem = format!("`{peer}` connects to it from another {}", at.terms.vpc);
+            return Err(at.error(&at.node.span, &problem, "put the two on one network"));
+        }
+        Ok(())
     }
 
     pub fn needs_group(&self) -> bool {

@@ -1,7 +1,6 @@
 //! A Compute's `authorized_keys`. A cloud gives a server its key only once, so these are put in
 //! place by an operation on the server, which runs again when they change.
 
-use super::wish::texts;
 use crate::diagnostic::Diagnostics;
 use crate::provider::fields::Reader;
 use crate::resource;
@@ -22,7 +21,7 @@ pub fn authorization(
         !text.trim().contains(['\n', '\r'])
             && text.split_whitespace().any(|word| word.starts_with("AAAA"))
     };
-    let keys = texts(&mut reader, PROPERTY, "a line of an `authorized_keys` file", is_key);
+    let keys = reader.texts(PROPERTY, "a line of an `authorized_keys` file", is_key);
     let mut past = stored.into_iter().flat_map(|stored| &stored.operations);
     if keys.is_empty() && !past.any(|past| past.id.name == format!("{INTERFACE}.{PROPERTY}")) {
         return None;

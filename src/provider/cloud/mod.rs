@@ -7,6 +7,7 @@ mod compute;
 mod firewall;
 mod guard;
 mod keys;
+mod limits;
 mod network;
 mod parts;
 mod placement;
@@ -14,25 +15,28 @@ mod sticky;
 mod storage;
 mod wish;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
+
+use serde_json::Value as Json;
 
 pub use compute::{Compute, Server};
 pub use firewall::{Remote, Rule, parse_remote};
 pub use guard::Guard;
 pub use keys::authorization;
+pub use limits::Limits;
 pub use network::{Net, Nic, Port, Subport};
-pub use parts::{NetworkWish, VolumeWish};
-pub use placement::{Failure, Placement, exprs, id_of, literals};
-pub use wish::{NicWish, Os, Wish, port_reference};
+pub use parts::{NetworkWish, PortWish, VolumeWish};
+pub use placement::{Failure, Placement};
+pub use wish::{NicWish, Os, Wish};
 
 use self::firewall::Firewalls;
 use self::network::Wiring;
-use self::parts::PortWish;
 use super::fields::{Written, error};
-use super::{Context, Provider};
+use super::nodes::instance_count;
+use super::{Catalog, Context, Provider};
 use crate::address::{InstanceKey, NodeName, ResourceAddr};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::Diagnostics;
 use crate::resource::{Deployment, Exprs, Listing, Listings, Object, Resource};
 use crate::topology::{Node, Topology};
 use crate::value::Expr;
@@ -66,6 +70,12 @@ pub struct Part {
 /// A cloud's own words for what all have.
 pub struct Terms {
     pub provider: Provider,
+    /// Its name in a sentence.
+    pub title: &'static str,
+    /// What it calls a [`Net::vpc`].
+    pub vpc: &'static str,
+    /// `None` for OpenStack, which honours all that a template can say of networks.
+    pub limits: Option<Limits>,
     /// The normative types that it makes, each with the optional kinds that it may come to.
     pub types: &'static [(&'static str, &'static [&'static str])],
     /// `None` where a server is given the public key itself, as its property `public_key`.
@@ -97,11 +107,19 @@ pub struct Terms {
 pub trait Cloud {
     fn terms(&self) -> &'static Terms;
 
-    /// Reports what only other clouds honour.
-    fn check(&self, node: &Node, diagnostics: &mut Diagnostics);
+    /// Reports what it cannot honour, beyond its [`Limits`].
+    fn check(&self, _node: &Node, _diagnostics: &mut Diagnostics) {}
 
-    /// The listings that a Compute needs beyond the usual ones.
-    fn lookups(&self, wishes: &[Wish]) -> Vec<Listing>;
+    /// The optional kinds that a Compute comes to.
+    fn optional_kinds(&self, _wish: &Wish) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The arguments with which `usual`, the listing of images or of flavors, finds those that a
+    /// template names. `None` if it has them all already.
+    fn arguments_for_named(&self, _usual: &Listing, _names: &[&str]) -> Option<Json> {
+        None
+    }
 
     /// What a port could be made on.
     fn existing_nets<'a>(&self, context: &Context<'a>) -> Vec<Net<'a>>;
@@ -122,7 +140,7 @@ pub trait Cloud {
     /// The properties of a port.
     fn port(&self, at: &Placement, port: &Port) -> Exprs;
 
-    /// Makes a trunk on `port`. Only a cloud whose `check` admits trunks is asked.
+    /// Makes a trunk on `port`. Only a cloud with no [`Limits`] is asked.
     fn trunk(&self, _at: &mut Placement, _port: &ResourceAddr, _subports: &[Subport]) {}
 
     /// Makes a Compute's security groups, and returns the ids of all that its ports are in.
@@ -192,6 +210,12 @@ impl Terms {
         format!("{}.nodes.{short_name}", self.provider)
     }
 
+    /// Whom to log in as here, on an image whose login is `usual` elsewhere.
+    pub fn login(&self, usual: String) -> String {
+        let here = self.logins.iter().find(|(other, _)| *other == usual);
+        here.map_or(usual, |(_, login)| (*login).into())
+    }
+
     fn port_role(&self, position: usize) -> String {
         match position {
             0 => self.port.role.into(),
@@ -234,19 +258,57 @@ impl<'a> Wishes<'a> {
 }
 
 pub fn check(cloud: &dyn Cloud, topology: &Topology, diagnostics: &mut Diagnostics) {
-    Wishes::read(cloud.terms(), topology, diagnostics);
-    let made = topology.nodes.values().filter(|node| cloud.terms().makes(node));
-    made.for_each(|node| cloud.check(node, diagnostics));
+    let terms = cloud.terms();
+    let wishes = Wishes::read(terms, topology, diagnostics);
+    check_public_addresses(&wishes, diagnostics);
+    for node in topology.nodes.values().filter(|node| terms.makes(node)) {
+        if let Some(limits) = &terms.limits {
+            limits.check(terms, node, diagnostics);
+        }
+        cloud.check(node, diagnostics);
+    }
 }
 
+/// An address leads to one server, and the second would find that out only when it is made.
+fn check_public_addresses(wishes: &Wishes, diagnostics: &mut Diagnostics) {
+    let mut owners = HashMap::new();
+    for (node, wish) in &wishes.computes {
+        if let Some(Written { value: Some(address), span }) = &wish.public_address
+            && instance_count(node, true, &mut Diagnostics::default()) > 0
+            && let Some(other) = owners.insert(address, &node.name)
+        {
+            let problem = format!("`{other}` wants the address {address} too");
+            diagnostics.push(error(&node.name, span, &problem, "wanted twice"));
+        }
+    }
+}
+
+/// The listings that this template needs, beyond the usual ones.
 pub fn lookups(cloud: &dyn Cloud, topology: &Topology) -> Vec<Listing> {
     let terms = cloud.terms();
     let read = |node| Wish::read(node, terms.provider, &mut Diagnostics::default());
-    let mut listings = cloud.lookups(&Vec::from_iter(terms.nodes(topology, COMPUTE).map(read)));
-    let kinds = terms.provider.catalog().kinds;
+    let wishes: Vec<_> = terms.nodes(topology, COMPUTE).map(read).collect();
+    let Catalog { facts, kinds, .. } = terms.provider.catalog();
+    let named = facts.into_iter().filter_map(|usual| named_listing(cloud, usual, &wishes));
     let used = terms.types.iter().filter(|(name, _)| terms.nodes(topology, name).next().is_some());
-    listings.extend(used.flat_map(|(_, made)| *made).map(|k| kinds[&terms.kind(k)].list.clone()));
-    listings
+    let of_computes = wishes.iter().flat_map(|wish| cloud.optional_kinds(wish));
+    let optional: BTreeSet<_> = used.flat_map(|(_, made)| *made).chain(of_computes).collect();
+    named.chain(optional.into_iter().map(|kind| kinds[&terms.kind(kind)].list.clone())).collect()
+}
+
+/// An image or a flavor that a template names may be outside the usual listing.
+fn named_listing(cloud: &dyn Cloud, mut usual: Listing, wishes: &[Wish]) -> Option<Listing> {
+    let named = wishes.iter().filter_map(|wish| match usual.name.as_str() {
+        "images" => wish.image.as_ref(),
+        "flavors" => wish.flavor.as_ref(),
+        _ => None,
+    });
+    let names: BTreeSet<_> = named.map(|name| name.value.as_str()).collect();
+    if names.is_empty() {
+        return None;
+    }
+    usual.call.arguments = cloud.arguments_for_named(&usual, &Vec::from_iter(names))?;
+    Some(Listing { name: format!("named {}", usual.name), ..usual })
 }
 
 /// One template's nodes on one cloud.
@@ -355,26 +417,4 @@ pub fn companions(
 
 pub fn is_first(address: &ResourceAddr) -> bool {
     address.key.as_ref().is_none_or(|key| *key == InstanceKey::FIRST)
-}
-
-pub fn warning(node: &Node, problem: &str) -> Diagnostic {
-    Diagnostic::warning(format!("node `{}`: {problem}", node.name))
-}
-
-/// Python Clouni ignores these outside OpenStack, so its users' templates have them.
-pub fn ignore_neutron_properties(network: &Node, cloud: &str, diagnostics: &mut Diagnostics) {
-    let names = [
-        "start_ip",
-        "end_ip",
-        "gateway_ip",
-        "dhcp_enabled",
-        "network_type",
-        "physical_network",
-        "segmentation_id",
-    ];
-    let written = names.iter().filter_map(|name| network.properties.get_key_value(*name));
-    for (name, field) in written.filter(|(_, field)| !field.is_builtin_default) {
-        let ignored = warning(network, &format!("`{name}` has no effect on {cloud}"));
-        diagnostics.push(ignored.label(&field.span, "ignored"));
-    }
 }

@@ -10,9 +10,10 @@ use serde_json::json;
 
 use super::parts::{PortWish, Segment};
 use super::wish::NicWish;
-use super::{Cloud, Failure, NetworkWish, Placement, Site, Wish, Wishes, exprs, id_of};
+use super::{Cloud, Failure, NetworkWish, Placement, Site, Wish, Wishes};
 use crate::address::{NodeName, ResourceAddr};
 use crate::diagnostic::Span;
+use crate::provider::expr::{exprs, id_of};
 use crate::provider::fields::Written;
 use crate::resource::Object;
 use crate::topology::Node;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::wish::{flag, port_reference, texts};
+use super::wish::port_reference;
 use super::{TRUNK, choose::GIB};
 use crate::address::NodeName;
 use crate::diagnostic::Diagnostics;
@@ -80,11 +80,10 @@ impl NetworkWish {
             cidr,
             pool,
             gateway: gateway.map(|gateway| gateway.value),
-            has_dhcp: flag(&mut reader, "dhcp_enabled").is_none_or(|flag| flag.value),
-            nameservers: texts(&mut reader, "dns_nameservers", "an IP address", |text| {
-                text.parse::<IpAddr>().is_ok()
-            }),
-            is_routed: flag(&mut reader, "routed"),
+            has_dhcp: reader.flag("dhcp_enabled").is_none_or(|flag| flag.value),
+            nameservers: reader
+                .texts("dns_nameservers", "an IP address", |text| text.parse::<IpAddr>().is_ok()),
+            is_routed: reader.flag("routed"),
             floating_network: reader.text("floating_network"),
             network_type: reader.text("network_type").map(|text| text.value),
             physical_network: reader.text("physical_network").map(|text| text.value),
@@ -158,7 +157,7 @@ impl PortWish {
         Self {
             address: reader.parsed("ip_address", "an IP address", |text| text.parse().ok()),
             order: reader.parsed("order", "a number", |t| t.parse().ok()).map_or(0, |n| n.value),
-            is_default: flag(&mut reader, "is_default").is_some_and(|flag| flag.value),
+            is_default: reader.flag("is_default").is_some_and(|flag| flag.value),
             link: target("tosca.relationships.network.LinksTo"),
             binding: target("tosca.relationships.network.BindsTo"),
             segments: node.lineage.is(TRUNK).then(|| segments(&mut reader)),
@@ -172,14 +171,14 @@ impl PortWish {
 }
 
 fn segments(reader: &mut Reader) -> Vec<Written<Segment>> {
-    let Some(Written { value: Value::Map(entries), span }) = reader.value("segmentations") else {
+    let Some(Written { value: entries, span }) = reader.map("segmentations") else {
         return Vec::new();
     };
     let mut segments = Vec::new();
     for (label, entry) in entries {
-        let Value::Map(entry) = entry else { continue };
+        let Value::Map(entry) = entry.revealed() else { continue };
         let vlan = entry.get("segmentation_id").and_then(|id| id.text()?.parse().ok());
-        match port_reference(&entry).zip(vlan.filter(|vlan| (1..4095).contains(vlan))) {
+        match port_reference(entry).zip(vlan.filter(|vlan| (1..4095).contains(vlan))) {
             Some((port, vlan)) => {
                 segments.push(Written { value: Segment { port, vlan }, span: span.clone() })
             }

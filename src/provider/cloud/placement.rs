@@ -4,11 +4,11 @@ use super::Terms;
 use crate::address::{InstanceKey, NodeName, ResourceAddr};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::provider::Context;
-use crate::provider::fields::{Reader, error, list};
+use crate::provider::fields::{error, list, warning, written};
 use crate::resource::{Exprs, Instance, Node, Object, Resource};
 use crate::state::{ResourceRecord, Settings};
 use crate::topology;
-use crate::value::{Expr, Map, Value};
+use crate::value::{Expr, Value};
 
 pub type Failure = Box<Diagnostic>;
 
@@ -22,24 +22,15 @@ pub struct Placement<'a> {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn exprs<const N: usize>(entries: [(&str, Expr); N]) -> Exprs {
-    entries.into_iter().map(|(name, value)| (name.into(), value)).collect()
-}
-
-/// The entries of a JSON object that are not null.
-pub fn literals(json: serde_json::Value) -> Exprs {
-    let Value::Map(entries) = Value::from(json) else { return Exprs::new() };
-    let set = entries.into_iter().filter(|(_, value)| *value != Value::Null);
-    set.map(|(name, value)| (name, value.into())).collect()
-}
-
-pub fn id_of(address: &ResourceAddr) -> Expr {
-    Expr::Resource(address.clone(), "id".into())
-}
-
 impl<'a> Context<'a> {
     pub fn listed(&self, name: &str) -> &'a [Object] {
         self.listings.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// A field of the account that the credentials lead to, such as its `region`.
+    pub fn account(&self, field: &str) -> &'a str {
+        let account = self.state.cluster.account.as_ref();
+        account.and_then(|account| account.get(field)?.as_str()).unwrap_or_default()
     }
 
     /// The cluster's resource that has this id.
@@ -94,8 +85,7 @@ impl<'a> Placement<'a> {
 
     /// The node's name in the cloud, without the prefix: `tosca_name`, else `usual`, else its own.
     pub fn bare_name(&self, usual: Option<&str>) -> String {
-        let ignored = &mut Diagnostics::default();
-        let given = Reader::new(self.node, &self.node.properties, ignored).text("tosca_name");
+        let given = written(self.node, "tosca_name");
         let given = given.map(|name| name.value).filter(|name| name != self.node.name.as_str());
         given.unwrap_or_else(|| usual.unwrap_or(self.origin.as_str()).into())
     }
@@ -125,6 +115,11 @@ impl<'a> Placement<'a> {
         self.context.state.records.resources.get(address)
     }
 
+    /// A property of a resource that exists.
+    pub fn recorded(&self, address: &ResourceAddr, property: &str) -> Option<&'a Value> {
+        self.record(address).filter(|record| record.exists())?.properties.get(property)
+    }
+
     /// A property as the node's resources in this role last had it.
     pub fn chosen(&self, role: &str, property: &str) -> Option<&'a Value> {
         let (_, record) = self.records().find(|(address, _)| address.role == role)?;
@@ -132,15 +127,7 @@ impl<'a> Placement<'a> {
     }
 
     pub fn add(&mut self, address: ResourceAddr, kind: &str, properties: Exprs) -> &mut Resource {
-        let (kind, after, notes) = (self.terms.kind(kind), Vec::new(), Map::new());
-        self.resources.push(Resource {
-            address,
-            kind,
-            properties,
-            after,
-            notes,
-            is_primary: false,
-        });
+        self.resources.push(Resource::new(address, self.terms.kind(kind), properties));
         self.resources.last_mut().expect("it was just pushed")
     }
 
@@ -190,6 +177,14 @@ impl<'a> Placement<'a> {
             )),
             maker => Ok(maker.is_none()),
         }
+    }
+
+    /// For a public address that the template names, on a cloud that cannot be asked for a certain
+    /// one. It is no error, as Python Clouni's templates name OpenStack's addresses on every cloud.
+    pub fn warn_of_unheld(&mut self, span: &Span, lack: &str) {
+        let other = warning(self.node, &format!("{lack}, so it gets another"));
+        let label = format!("{} chooses new addresses", self.terms.title);
+        self.warnings.push(other.label(span, label).help("write `public_address: auto`"));
     }
 
     /// The position of the one of `all` that has `wanted` in `field`.

@@ -52,11 +52,8 @@ impl<'a> Placement<'a> {
         let image = self.image(server, wish, &os)?;
         let flavor = self.flavor(server, wish, &size, &image)?;
         let kept = self.record(server).and_then(|record| record.notes.get("login")?.text());
-        let login = kept.filter(|_| image.offered.is_none()).or_else(|| {
-            let usual = choose::login(image.offered, &wish.os)?;
-            let here = self.terms.logins.iter().find(|(other, _)| *other == usual);
-            Some(here.map_or(usual, |(_, login)| login.to_string()))
-        });
+        let usual = || choose::login(image.offered, &wish.os).map(|usual| self.terms.login(usual));
+        let login = kept.filter(|_| image.offered.is_none()).or_else(usual);
         let all = [
             ("image_id", image.name.clone()),
             ("chosen image_id", image.id.clone()),

@@ -4,10 +4,11 @@
 use std::collections::HashMap;
 
 use super::network::Wiring;
-use super::{BUCKET, Cloud, Failure, Net, Placement, Site, VolumeWish, Wishes, exprs, id_of};
+use super::{BUCKET, Cloud, Failure, Net, Placement, Site, VolumeWish, Wishes};
 use crate::address::{InstanceKey, NodeName};
 use crate::diagnostic::Diagnostics;
-use crate::provider::fields::{Reader, Written};
+use crate::provider::expr::{exprs, id_of, text};
+use crate::provider::fields::{Reader, Written, written};
 use crate::topology::Relationship;
 use crate::value::{Expr, Value};
 
@@ -24,7 +25,7 @@ impl<'a> Site<'a> {
         let mut devices: HashMap<_, Vec<_>> = HashMap::new();
         for (node, wish) in &wishes.volumes {
             let users = users.remove(&node.name).unwrap_or_default();
-            let net = users.first().map(|(compute, _)| self.whereabouts(&compute.name, wiring));
+            let net = users.first().map(|(compute, _)| self.net_in_zone(&compute.name, wiring));
             let id = self.at(node, |at| at.volume(cloud, wish, net.as_ref()));
             let Some(id) = id else { continue };
             let origin = self.origin(&node.name);
@@ -46,10 +47,10 @@ impl<'a> Site<'a> {
     }
 
     /// A Compute's network, narrowed to its server's zone.
-    fn whereabouts<'w>(&self, compute: &NodeName, wiring: &Wiring<'w>) -> Net<'w> {
+    fn net_in_zone<'w>(&self, compute: &NodeName, wiring: &Wiring<'w>) -> Net<'w> {
         let net = wiring.main_net(compute).clone();
         let server = self.deployment.nodes[compute].resources.iter().find(|it| it.is_primary);
-        let zone = || server?.properties.get("zone")?.evaluate_early().ok()?.text();
+        let zone = || text(server?.properties.get("zone")?);
         Net { zone: net.zone.or_else(zone), ..net }
     }
 }
@@ -57,8 +58,7 @@ impl<'a> Site<'a> {
 impl Placement<'_> {
     /// The zone that this node's volume is in, or else has to be in for its server on `net`.
     pub fn volume_zone(&self, net: Option<&Net>) -> Result<Option<String>, Failure> {
-        let record = self.record(&self.address(None, "volume")).filter(|record| record.exists());
-        let kept = record.and_then(|record| record.properties.get("zone")?.text());
+        let kept = self.recorded(&self.address(None, "volume"), "zone").and_then(Value::text);
         match (kept, net.and_then(|net| net.zone.clone())) {
             (Some(kept), Some(needed)) if kept != needed => {
                 let problem =
@@ -95,9 +95,8 @@ impl Placement<'_> {
             return Ok(id.as_str().into());
         }
         let mut properties = cloud.volume(self, wish, net)?;
-        let record = self.record(&address).filter(|record| record.exists());
-        let present =
-            record.and_then(|r| r.properties.get(self.terms.volume_size)?.text()?.parse().ok());
+        let present = self.recorded(&address, self.terms.volume_size);
+        let present = present.and_then(|size| size.text()?.parse().ok());
         if let Some((present, wanted)) = present.zip(wish.gibibytes.as_ref())
             && wanted.value < present
         {
@@ -144,8 +143,7 @@ impl Placement<'_> {
     }
 
     fn bucket(&mut self, cloud: &dyn Cloud) -> Result<(), Failure> {
-        let ignored = &mut Diagnostics::default();
-        let given = Reader::new(self.node, &self.node.properties, ignored).text("name");
+        let given = written(self.node, "name");
         let name = self.name(given.as_ref().map(|name| name.value.as_str()));
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
         let is_valid = (3..=63).contains(&name.len())

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::choose::GIB;
 use crate::diagnostic::{Diagnostics, Span};
-use crate::provider::fields::{Reader, Written, error};
+use crate::provider::fields::{Reader, Written, error, parse_pairs};
 use crate::provider::{Provider, hosts};
 use crate::topology::Node;
 use crate::tosca::units;
@@ -14,7 +14,7 @@ use crate::value::{Map, Value};
 pub struct Wish {
     pub is_scalable: bool,
     /// Python Clouni's `meta`, as it is written and as pairs.
-    pub meta: Option<String>,
+    pub meta: Option<Value>,
     pub metadata: Map,
     pub labels: Map,
     pub flavor: Option<Written<String>>,
@@ -66,17 +66,7 @@ pub enum NicWish {
 
 impl Wish {
     pub fn read(node: &Node, provider: Provider, diagnostics: &mut Diagnostics) -> Self {
-        for (name, field) in
-            hosts::given_addresses(node).filter(|(name, _)| !node.properties.contains_key(*name))
-        {
-            let given = error(
-                &node.name,
-                &field.span,
-                &format!("the cloud sets the attribute `{name}`"),
-                "given here",
-            );
-            diagnostics.push(given.help("ask for an address under `properties`, or mark a host that exists with `metadata: {provider: hosts}`"));
-        }
+        refuse_given_addresses(node, diagnostics);
         let mut reader = Reader::new(node, &node.properties, diagnostics);
         let public_address =
             reader.parsed("public_address", "an IP address or `auto`", |text| match text {
@@ -85,30 +75,25 @@ impl Wish {
             });
         let private_address =
             reader.parsed("private_address", "an IP address", |text| text.parse().ok());
-        let meta = reader.text("meta");
-        let pairs = |text: &str| {
-            let pairs = text.split(',').map(|pair| pair.split_once('='));
-            pairs
-                .map(|pair| pair.map(|(key, value)| (key.trim().into(), value.trim().into())))
-                .collect()
-        };
-        let metadata = meta
-            .as_ref()
-            .filter(|_| provider == Provider::OpenStack)
-            .and_then(|_| reader.parsed("meta", "of the form `key=value,key=value`", pairs));
+        let meta = reader.scalar("meta");
+        let metadata = meta.as_ref().filter(|_| provider == Provider::OpenStack).and_then(|meta| {
+            let pairs =
+                reader.parsed("meta", "of the form `key=value,key=value`", parse_pairs)?.value;
+            if meta.has_secret() { pairs.into_secret() } else { pairs }.into_entries()
+        });
         reader.text("tosca_name");
         let nics =
             ["networks", "ports"].into_iter().flat_map(|name| nics(&mut reader, name)).collect();
-        let has_own_disk = flag(&mut reader, "boot_from_volume").is_none_or(|flag| !flag.value);
+        let has_own_disk = reader.flag("boot_from_volume").is_none_or(|flag| !flag.value);
         Self {
-            meta: meta.map(|meta| meta.value),
-            metadata: metadata.map(|metadata| metadata.value).unwrap_or_default(),
+            meta,
+            metadata: metadata.unwrap_or_default(),
             labels: labels(&mut reader),
             flavor: reader.text("flavor"),
             image: reader.text("image"),
             zone: reader.text("availability_zone"),
             user_data: reader.value("user_data").map(|data| data.value),
-            has_anti_affinity: flag(&mut reader, "anti_affinity").is_some_and(|flag| flag.value),
+            has_anti_affinity: reader.flag("anti_affinity").is_some_and(|flag| flag.value),
             floating_network: reader.text("floating_network"),
             is_scalable: !Reader::capability(node, "scalable", diagnostics).is_empty(),
             size: size(node, provider, has_own_disk, diagnostics),
@@ -118,31 +103,26 @@ impl Wish {
             nics,
         }
     }
-}
 
-pub fn flag(reader: &mut Reader, name: &str) -> Option<Written<bool>> {
-    reader.parsed(name, "`true` or `false`", |text| text.parse().ok())
-}
-
-/// A list of texts. `expected` completes the sentence "Each must be ...".
-pub fn texts(
-    reader: &mut Reader,
-    name: &str,
-    expected: &str,
-    is_valid: impl Fn(&str) -> bool,
-) -> Vec<String> {
-    let Some(Written { value, span }) = reader.value(name) else { return Vec::new() };
-    let Value::List(items) = value.revealed() else { return Vec::new() };
-    let texts: Vec<_> = items.iter().map(|item| item.text().unwrap_or_default()).collect();
-    if let Some(position) = texts.iter().position(|text| !is_valid(text)) {
-        let problem = format!("each of `{name}` must be {expected}");
-        reader.reject(&span, &problem, &format!("number {} is not", position + 1));
+    /// Its labels, and `meta` whole in the tag in which Python Clouni keeps it.
+    pub fn tags(&self) -> Value {
+        let meta = self.meta.clone().map(|meta| ("metadata".into(), meta));
+        Value::Map(meta.into_iter().chain(self.labels.clone()).collect())
     }
-    texts
+}
+
+fn refuse_given_addresses(node: &Node, diagnostics: &mut Diagnostics) {
+    let help = "ask for an address under `properties`, or mark a host that exists with `metadata: {provider: hosts}`";
+    for (name, field) in hosts::given_addresses(node) {
+        if !node.properties.contains_key(name) {
+            let problem = format!("the cloud sets the attribute `{name}`");
+            diagnostics.push(error(&node.name, &field.span, &problem, "given here").help(help));
+        }
+    }
 }
 
 fn labels(reader: &mut Reader) -> Map {
-    let Some(Written { value: Value::Map(labels), span }) = reader.value("labels") else {
+    let Some(Written { value: labels, span }) = reader.map("labels") else {
         return Map::new();
     };
     // On AWS these tags hold a resource's name and the cluster's mark.
@@ -198,18 +178,18 @@ fn os(node: &Node, diagnostics: &mut Diagnostics) -> Os {
 }
 
 fn nics(reader: &mut Reader, property: &str) -> Vec<Written<NicWish>> {
-    let Some(Written { value: Value::Map(entries), span }) = reader.value(property) else {
+    let Some(Written { value: entries, span }) = reader.map(property) else {
         return Vec::new();
     };
     let mut nics = Vec::new();
     for (label, entry) in entries {
-        let Value::Map(entry) = entry else { continue };
+        let Value::Map(entry) = entry.revealed() else { continue };
         let text = |key: &str| entry.get(key)?.text();
-        let port = port_reference(&entry).map(|(field, wanted)| NicWish::Port(field, wanted));
+        let port = port_reference(entry).map(|(field, wanted)| NicWish::Port(field, wanted));
         let network = [("network_id", "id"), ("network_name", "name")];
         let network =
             network.into_iter().find_map(|(key, field)| Some(NicWish::Network(field, text(key)?)));
-        let around = match entry.get("addresses") {
+        let around = match entry.get("addresses").map(Value::revealed) {
             Some(Value::List(addresses)) => {
                 addresses.first().and_then(|first| first.as_str()?.parse().ok())
             }

@@ -4,6 +4,7 @@ use super::{
     CLUSTER_INVENTORY, EXISTING_INVENTORY, GROUP, HOST, INVENTORY, JOB, inventory_of, is_node,
 };
 use crate::diagnostic::Diagnostics;
+use crate::provider::expr::text;
 use crate::provider::fields::{Reader, error};
 use crate::provider::nodes::instance_count;
 use crate::topology::{Node, Topology};
@@ -56,7 +57,7 @@ fn check_name(node: &Node, diagnostics: &mut Diagnostics) {
         return;
     };
     let (name, span) = match node.properties.get("name") {
-        Some(field) => (field.value.evaluate_early().ok().and_then(|it| it.text()), &field.span),
+        Some(field) => (text(&field.value), &field.span),
         None => (Some(node.name.group_name()), &node.span),
     };
     if let Some(flaw) = name.and_then(|name| flaw(&name, kind)) {

@@ -1,8 +1,8 @@
 //! Inventories that are only read. What the Controller says of them becomes their attributes.
 
-use super::{give, listed, organization, written};
+use super::{give, listed, organization};
 use crate::diagnostic::Diagnostics;
-use crate::provider::fields::error;
+use crate::provider::fields::{error, written};
 use crate::resource::{Deployment, Listings, Object};
 use crate::topology::Node;
 use crate::value::{Expr, Map, Value};

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use super::member::{Contents, Member};
 use super::{JOB, give, listed, property};
 use crate::address::{InstanceKey, NodeName, ResourceAddr};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::Diagnostics;
+use crate::provider::fields::warning;
 use crate::resource::{Deployment, Exprs, Kind, Listings, Resource};
 use crate::topology::Node;
-use crate::value::{AttributeRef, Expr, Map, Value};
+use crate::value::{AttributeRef, Expr, Value};
 
 const SENT: [&str; 6] =
     ["job_template", "organization", "extra_vars", "limit", "tags", "skip_tags"];
@@ -55,14 +56,12 @@ pub fn place(
         requires.extend(added);
     }
     let key = Some(InstanceKey::Number(1));
-    deployment.nodes[&node.name].resources.push(Resource {
-        address: ResourceAddr { node: node.name.clone(), key, role: "job".into() },
-        kind: kind_name(node),
+    let address = ResourceAddr { node: node.name.clone(), key, role: "job".into() };
+    deployment.nodes[&node.name].resources.push(Resource::primary(
+        address,
+        kind_name(node),
         properties,
-        after: Vec::new(),
-        notes: Map::new(),
-        is_primary: true,
-    });
+    ));
 }
 
 /// The nodes that fill the inventory, but for those that themselves wait for the job.
@@ -85,8 +84,8 @@ fn check_template(node: &Node, listings: &Listings, diagnostics: &mut Diagnostic
     let Ok(Value::String(wanted)) = field.value.evaluate_early() else { return };
     let all = listed(listings, "job_templates");
     if !all.iter().any(|it| it.text("name") == wanted || it.id() == wanted) {
-        let text = format!("node `{}`: the Controller shows no job template `{wanted}`", node.name);
-        let unknown = Diagnostic::warning(text).label(&field.span, "named here");
+        let problem = format!("the Controller shows no job template `{wanted}`");
+        let unknown = warning(node, &problem).label(&field.span, "named here");
         diagnostics.push(unknown.suggest(&wanted, all.iter().map(|it| it.text("name"))));
     }
 }

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::{GROUP, HOST, description, name, property, variables};
 use crate::address::{NodeName, ResourceAddr};
 use crate::diagnostic::Diagnostics;
+use crate::provider::expr::{id_of, text};
 use crate::provider::fields::error;
 use crate::resource::{Deployment, Exprs, Resource};
 use crate::topology::{Node, Topology};
-use crate::value::{Expr, Map};
+use crate::value::Expr;
 
 pub struct Member {
     pub address: ResourceAddr,
@@ -55,27 +56,16 @@ impl Member {
         })
     }
 
-    fn known_name(&self) -> Option<String> {
-        self.name.evaluate_early().ok()?.text()
-    }
-
     fn resource(&self, inventory: &Expr) -> Resource {
-        let id = |group: &ResourceAddr| Expr::Resource(group.clone(), "id".into());
         let mut properties = Exprs::from([
             ("name".into(), self.name.clone()),
             ("inventory".into(), inventory.clone()),
             ("description".into(), self.description.clone()),
-            ("groups".into(), Expr::List(self.groups.iter().map(id).collect())),
+            ("groups".into(), Expr::List(self.groups.iter().map(id_of).collect())),
         ]);
         properties.extend(self.settings.clone());
-        Resource {
-            address: self.address.clone(),
-            kind: self.kind.into(),
-            properties,
-            after: Vec::new(),
-            notes: Map::new(),
-            is_primary: ["group", "host"].contains(&self.address.role.as_str()),
-        }
+        let is_primary = ["group", "host"].contains(&self.address.role.as_str());
+        Resource { is_primary, ..Resource::new(self.address.clone(), self.kind, properties) }
     }
 }
 
@@ -93,7 +83,7 @@ impl Contents {
         // In a Controller, not even a host and a group can share a name.
         let mut owners = BTreeMap::new();
         for member @ Member { address, .. } in &self.members {
-            if let Some(other) = member.known_name().and_then(|name| owners.insert(name, address)) {
+            if let Some(other) = text(&member.name).and_then(|name| owners.insert(name, address)) {
                 let problem = format!("`{other}` has the same name, in the same inventory");
                 let span = &topology.nodes[&address.node].span;
                 diagnostics.push(error(&address.node, span, &problem, "rename one of them"));

@@ -13,7 +13,8 @@ use serde_json::json;
 pub use self::check::check;
 use self::member::{Contents, Member};
 use super::Context;
-use super::fields::{Reader, Written, error, list};
+use super::expr::text;
+use super::fields::{Written, error, list, written};
 use crate::address::{NodeName, ResourceAddr};
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Call, Deployment, Exprs, Kinds, Listings, Object, Resource};
@@ -88,7 +89,7 @@ pub fn question(state: &mut State, topology: &Topology, cluster: &str) -> Call {
     let holders = holders.chain(stored).filter_map(|id| id.text());
     let ids: BTreeSet<_> = holders.chain(known(INVENTORY)).collect();
     let named = nodes_of(topology, INVENTORY).chain(nodes_of(topology, EXISTING_INVENTORY));
-    let names = named.filter_map(|node| name(node, cluster).evaluate_early().ok()?.text());
+    let names = named.filter_map(|node| text(&name(node, cluster)));
     let arguments = json!({
         "inventory_ids": ids,
         "inventory_names": Vec::from_iter(names),
@@ -169,12 +170,8 @@ fn inventory(
         ("variables".into(), variables.clone()),
     ]);
     deployment.nodes[&node.name].resources.push(Resource {
-        address: address.clone(),
-        kind: INVENTORY.into(),
-        properties,
-        after: Vec::new(),
         notes: Map::from([("organization".into(), organization.value("name"))]),
-        is_primary: true,
+        ..Resource::primary(address.clone(), INVENTORY, properties)
     });
     Some(Contents::new(Expr::Resource(address, "id".into()), variables))
 }
@@ -204,11 +201,6 @@ fn organization<'a>(
         diagnostics.push(unknown);
     }
     found
-}
-
-/// A property of which [`check`] has made sure that it is known.
-fn written(node: &Node, property: &str) -> Option<Written<String>> {
-    Reader::new(node, &node.properties, &mut Diagnostics::default()).text(property)
 }
 
 fn inventory_of(node: &Node) -> Option<&NodeName> {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::flaw;
 use super::member::Member;
-use super::{GROUP, HOST, give, no_variables, property, written};
+use super::{GROUP, HOST, give, no_variables, property};
 use crate::address::{InstanceAddr, ResourceAddr};
 use crate::diagnostic::Diagnostics;
-use crate::provider::fields::error;
+use crate::provider::expr::opened;
+use crate::provider::fields::{error, written};
 use crate::provider::nodes::is_compute;
-use crate::provider::typed::form::opened;
 use crate::provider::{Context, hosts, roster};
 use crate::resource::{Deployment, Exprs, Machine};
 use crate::topology::{Node, Topology};

@@ -4,9 +4,10 @@ use std::net::IpAddr;
 
 use serde_json::json;
 
-use super::{TERMS, names, recorded, region};
+use super::{TERMS, names};
 use crate::address::ResourceAddr;
-use crate::provider::cloud::{Failure, Placement, Port, is_first, literals, warning};
+use crate::provider::cloud::{Failure, Placement, Port, is_first};
+use crate::provider::expr::literals;
 use crate::provider::fields::Written;
 use crate::resource::{Exprs, Listings, Object, Resource};
 use crate::value::{Expr, Value};
@@ -16,7 +17,7 @@ fn server_of(address: &ResourceAddr) -> ResourceAddr {
 }
 
 fn listed<'a>(at: &Placement<'a>, ip: &str) -> Option<&'a Object> {
-    let region = region(at.context);
+    let region = at.context.account("region");
     let mut all = at.context.listed(TERMS.public_addresses).iter();
     all.find(|held| held.text("address") == ip && held.text("region") == region)
 }
@@ -24,7 +25,7 @@ fn listed<'a>(at: &Placement<'a>, ip: &str) -> Option<&'a Object> {
 /// The address that an imported instance has, and that nothing has reserved. Reserving that very
 /// one leaves the instance as it is. `property` is the instance's for it.
 pub fn unreserved(at: &Placement, address: &ResourceAddr, property: &str) -> Option<Value> {
-    let present = recorded(at, &server_of(address), property)?;
+    let present = at.recorded(&server_of(address), property)?;
     let is_reserved = at.record(address).is_some_and(|record| record.exists())
         || listed(at, present.as_str()?).is_some();
     (!is_reserved).then(|| present.clone())
@@ -32,7 +33,7 @@ pub fn unreserved(at: &Placement, address: &ResourceAddr, property: &str) -> Opt
 
 fn reservation(at: &Placement, address: &ResourceAddr, name: &str, sort: &str) -> Exprs {
     let name = names::kept(at, address, name);
-    literals(json!({"name": name, "region": region(at.context), "address_type": sort}))
+    literals(json!({"name": name, "region": at.context.account("region"), "address_type": sort}))
 }
 
 /// Such as `web_1_private`, whether or not the Compute is scalable.
@@ -72,11 +73,7 @@ pub fn public(
             // `--no-refresh` lists no addresses.
             None if has_it == Some(&named) && at.record(&address).is_none() => return Ok(()),
             None if has_it == Some(&named) => {}
-            None => {
-                let problem = format!("the region holds no address {named}, so it gets another");
-                let other = warning(at.node, &problem).label(&asked.span, "GCP chooses new ones");
-                at.warnings.push(other.help("write `public_address: auto`"));
-            }
+            None => at.warn_of_unheld(&asked.span, &format!("the region holds no address {named}")),
         }
     }
     let name = usual_name(at, &address, "public").unwrap_or_default();
@@ -96,7 +93,7 @@ pub fn for_instance(at: &Placement, planned: &Expr, property: &str) -> Expr {
 }
 
 /// An instance needs its addresses, even where [`for_instance`] has left no reference to them.
-pub fn put_first(resources: &mut [Resource]) {
+pub fn order_before_instances(resources: &mut [Resource]) {
     let kind = TERMS.kind(TERMS.port.kind);
     let reserved = resources.iter().filter(|resource| resource.kind == kind);
     let reserved: Vec<_> = reserved.map(|resource| resource.address.clone()).collect();

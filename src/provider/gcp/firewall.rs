@@ -3,13 +3,14 @@
 use serde_json::{Value as Json, json};
 
 use super::names;
-use crate::provider::cloud::{Failure, Guard, Net, Placement, Remote, Rule, literals};
+use crate::provider::cloud::{Guard, Net, Placement, Remote, Rule};
+use crate::provider::expr::literals;
 use crate::resource::Object;
 use crate::value::{Expr, Value};
 
 const ANY_PROTOCOL: &str = "all";
 
-pub fn rules(at: &mut Placement, guard: &Guard) -> Result<(), Failure> {
+pub fn rules(at: &mut Placement, guard: &Guard) {
     let (net, mut rules) = (guard.net, guard.rules.clone());
     // A new network admits nothing. This is what a default group would admit elsewhere.
     if guard.keeps_default && net.owner.is_some() {
@@ -26,10 +27,6 @@ pub fn rules(at: &mut Placement, guard: &Guard) -> Result<(), Failure> {
                 let field = if rule.is_inbound { "source_ranges" } else { "destination_ranges" };
                 (rule.role(&remote.to_string()), field, remote.to_string())
             }
-            Remote::Compute(peer) if guard.peers[peer].1.vpc != net.vpc => {
-                let problem = format!("`{peer}` connects to it from another network");
-                return Err(at.error(&at.node.span, &problem, "put the two on one network"));
-            }
             Remote::Compute(peer) => {
                 let origin = &guard.peers[peer].0;
                 (rule.role(origin.as_str()), "source_tags", names::tag(at, origin))
@@ -39,7 +36,7 @@ pub fn rules(at: &mut Placement, guard: &Guard) -> Result<(), Failure> {
         let address = at.address(None, &role);
         let first_port = rule.ports.map(|(first, _)| first.to_string()).unwrap_or_default();
         let stem = at.fixed_name(&format!("{}_{first_port}", rule.protocol));
-        let (protocol, ports) = (protocol(rule), rule.ports.map(|ports| [port_range(ports)]));
+        let (protocol, ports) = (protocol(rule), rule.port_range().map(|range| [range]));
         let allowed = literals(json!({"IPProtocol": protocol, "ports": ports}));
         let mut properties = literals(json!({
             "name": names::kept(at, &address, &names::distinct(&stem, &role)),
@@ -59,7 +56,6 @@ pub fn rules(at: &mut Placement, guard: &Guard) -> Result<(), Failure> {
         properties.extend(net.vpc.clone().map(|network| ("network".into(), network)));
         at.add(address, "Firewall", properties);
     }
-    Ok(())
 }
 
 fn protocol(rule: &Rule) -> &'static str {
@@ -68,10 +64,6 @@ fn protocol(rule: &Rule) -> &'static str {
         ("igmp", _) => "2",
         (other, _) => other,
     }
-}
-
-fn port_range((first, last): (u16, u16)) -> String {
-    if first == last { first.to_string() } else { format!("{first}-{last}") }
 }
 
 /// Whether a rule for all of a network's instances admits some range of addresses to a TCP port.

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::{TERMS, address, names, recorded};
+use super::{TERMS, address, names};
 use crate::address::ResourceAddr;
-use crate::provider::cloud::{Failure, Placement, Server, exprs, literals};
+use crate::provider::cloud::{Failure, Placement, Server};
+use crate::provider::expr::{exprs, literals};
 use crate::provider::fields::{Written, list};
 use crate::resource::Exprs;
 use crate::value::{Expr, Value};
@@ -17,7 +18,10 @@ const OLDER_SERIES: [&str; 7] = ["e2", "n1", "n2", "n2d", "t2a", "t2d", "c2"];
 /// Where the node or else the cluster has something already, the default zone, or the region's first.
 pub fn usual_zone(at: &Placement) -> Result<String, Failure> {
     let records = at.records().chain(&at.context.state.records.resources);
-    let mut zones = records.filter(|(_, record)| record.was_ready || record.exists());
+    // A module's resource may have a `zone` too, of DNS or of a firewall.
+    let kinds = ["Instance", "Volume"].map(|kind| TERMS.kind(kind));
+    let zonal = records.filter(|(_, record)| kinds.contains(&record.kind));
+    let mut zones = zonal.filter(|(_, record)| record.was_ready || record.exists());
     let kept = zones.find_map(|(_, record)| record.properties.get("zone")?.text());
     let offered = at.context.listed("zones");
     let usual = offered.iter().find(|zone| zone.at("is_default") == true).or(offered.first());
@@ -26,7 +30,7 @@ pub fn usual_zone(at: &Placement) -> Result<String, Failure> {
 }
 
 fn zone(at: &Placement, server: &Server) -> Result<String, Failure> {
-    let present = recorded(at, &server.address, "zone").and_then(Value::text);
+    let present = at.recorded(&server.address, "zone").and_then(Value::text);
     let zone = match (&server.wish.zone, &present) {
         (Some(Written { value, span }), _) => {
             at.named(&Vec::from_iter(at.context.listed("zones")), "zone", ("name", value), span)?;
@@ -39,7 +43,7 @@ fn zone(at: &Placement, server: &Server) -> Result<String, Failure> {
     let mut flavors = ["flavors", "named flavors"].into_iter().flat_map(|it| at.context.listed(it));
     let flavor = flavors.find(|flavor| flavor.value("name") == *machine_type);
     let is_unchanged = present.as_ref() == Some(&zone)
-        && recorded(at, &server.address, TERMS.flavor_property) == Some(machine_type);
+        && at.recorded(&server.address, TERMS.flavor_property) == Some(machine_type);
     match flavor.and_then(|flavor| flavor.at("zones").as_array()) {
         Some(zones) if !is_unchanged && !zones.contains(&json!(zone)) => {
             let problem = format!("the zone `{zone}` has no machine type {machine_type}");
@@ -81,7 +85,7 @@ fn metadata(at: &Placement, server: &mut Server) -> Expr {
 }
 
 fn boot_disk(at: &Placement, server: &mut Server, name: &str) -> Exprs {
-    let least = server.image_fact(at, "min_disk").and_then(|size| size.as_u64()).unwrap_or(0);
+    let least = server.least_disk(at).unwrap_or(0);
     let machine_type = server.notes[TERMS.flavor_property].text().unwrap_or_default();
     let is_older = machine_type.split('-').next().is_some_and(|it| OLDER_SERIES.contains(&it));
     literals(json!({

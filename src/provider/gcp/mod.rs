@@ -8,30 +8,33 @@ mod names;
 mod stock;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 pub use stock::stock_kinds;
 
 use super::cloud::{
-    self, Cloud, Failure, Guard, Net, NetworkWish, Part, Placement, Port, Server, Terms,
-    VolumeWish, Wish, literals,
+    self, Cloud, Failure, Guard, Limits, Net, NetworkWish, Part, Placement, Port, Server, Terms,
+    VolumeWish, Wish,
 };
-use super::fields::{Reader, Written};
+use super::expr::literals;
+use super::fields::{Written, written};
 use super::{Context, Provider};
 use crate::address::ResourceAddr;
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Exprs, Listing, Listings, Object};
 use crate::topology::Node;
-use crate::value::{Expr, Value};
+use crate::value::Expr;
 
 pub struct Gcp;
 
 /// An interface is part of its instance, so what stands for a port is its reserved address.
 const TERMS: Terms = Terms {
     provider: Provider::Gcp,
+    title: "GCP",
+    vpc: "network",
+    limits: Some(Limits { prefix_lengths: 4..=29, has_nameservers: false }),
     types: &[
         (cloud::COMPUTE, &[]),
         (cloud::NETWORK, &[]),
@@ -57,17 +60,6 @@ const TERMS: Terms = Terms {
     logins: &[],
 };
 
-/// The cluster's, which the survey has made sure of.
-fn region<'a>(context: &Context<'a>) -> &'a str {
-    let account = context.state.cluster.account.as_ref();
-    account.and_then(|account| account.get("region")?.as_str()).unwrap_or_default()
-}
-
-/// A property of a resource that exists.
-fn recorded<'a>(at: &Placement<'a>, address: &ResourceAddr, property: &str) -> Option<&'a Value> {
-    at.record(address).filter(|record| record.exists())?.properties.get(property)
-}
-
 fn link_of(address: &ResourceAddr) -> Expr {
     Expr::Resource(address.clone(), "link".into())
 }
@@ -81,24 +73,16 @@ impl Cloud for Gcp {
         check::node(node, diagnostics);
     }
 
-    /// An image or a machine type that a template names may be outside the usual listings.
-    fn lookups(&self, wishes: &[Wish]) -> Vec<Listing> {
-        let images = wishes.iter().flat_map(|wish| &wish.image).map(|name| &name.value).collect();
-        let types = wishes.iter().flat_map(|wish| &wish.flavor).map(|name| &name.value).collect();
-        let facts = TERMS.provider.catalog().facts;
-        let listing = |(name, wanted): (&str, BTreeSet<&String>)| {
-            let mut listing = facts.iter().find(|fact| fact.name == name)?.clone();
-            listing.name = format!("named {name}");
-            listing.call.arguments["names"] = json!(wanted);
-            (!wanted.is_empty()).then_some(listing)
-        };
-        [("images", images), ("flavors", types)].into_iter().filter_map(listing).collect()
+    fn arguments_for_named(&self, usual: &Listing, names: &[&str]) -> Option<Json> {
+        let mut arguments = usual.call.arguments.clone();
+        arguments["names"] = json!(names);
+        Some(arguments)
     }
 
     /// The region's ordinary subnetworks. Others refer to one by its URL, so that is its id here.
     fn existing_nets<'a>(&self, context: &Context<'a>) -> Vec<Net<'a>> {
         let is_usable = |subnet: &&Object| {
-            subnet.text("region") == region(context)
+            subnet.text("region") == context.account("region")
                 && ["", "PRIVATE", "PRIVATE_RFC_1918"].contains(&subnet.text("purpose"))
                 && context.holder(subnet.id()).is_none()
         };
@@ -131,7 +115,7 @@ impl Cloud for Gcp {
         let own = literals(json!({"name": name(&network)}));
         let mut properties = literals(json!({
             "name": name(&subnet),
-            "region": region(at.context),
+            "region": at.context.account("region"),
             "ip_cidr_range": net.cidrs[0].to_string(),
         }));
         properties.insert("network".into(), link_of(&network));
@@ -147,7 +131,8 @@ impl Cloud for Gcp {
 
     /// There are no groups: rules name an instance's tag.
     fn groups(&self, at: &mut Placement, guard: &Guard) -> Result<Vec<Expr>, Failure> {
-        firewall::rules(at, guard).map(|()| Vec::new())
+        firewall::rules(at, guard);
+        Ok(Vec::new())
     }
 
     fn admits_by_default(&self, at: &Placement, guard: &Guard, port: u16) -> bool {
@@ -188,20 +173,19 @@ impl Cloud for Gcp {
     }
 
     fn complete(&self, at: &mut Placement) -> Result<(), Failure> {
-        address::put_first(&mut at.resources);
+        address::order_before_instances(&mut at.resources);
         Ok(())
     }
 
     /// What the template leaves unsaid stays as it is.
     fn bucket(&self, at: &Placement) -> Exprs {
         let setting = |name: &str, usual: &str| {
-            let ignored = &mut Diagnostics::default();
-            let given = Reader::new(at.node, &at.node.properties, ignored).text(name);
-            let kept = || recorded(at, &at.address(None, "bucket"), name)?.text();
+            let given = written(at.node, name);
+            let kept = || at.recorded(&at.address(None, "bucket"), name)?.text();
             given.map(|given| given.value).or_else(kept).unwrap_or(usual.into()).to_uppercase()
         };
         literals(json!({
-            "location": setting("location", region(at.context)),
+            "location": setting("location", at.context.account("region")),
             "storage_class": setting("storage_class", "standard"),
         }))
     }

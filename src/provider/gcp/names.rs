@@ -34,7 +34,7 @@ pub fn distinct(stem: &str, identity: &str) -> String {
 
 /// Nothing can be renamed, and a new name is no reason to rebuild.
 pub fn kept(at: &Placement, address: &ResourceAddr, wanted: &str) -> String {
-    super::recorded(at, address, "name").and_then(Value::text).unwrap_or_else(|| valid(wanted))
+    at.recorded(address, "name").and_then(Value::text).unwrap_or_else(|| valid(wanted))
 }
 
 /// The network tag by which rules name a Compute. No other cluster's instance has it.

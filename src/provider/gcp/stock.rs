@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::TERMS;
+use crate::provider::expr::text;
 use crate::resource::{Deployment, Kinds};
 
 /// Each kind with the module that lists it in one place, and the property that names the place.
@@ -21,9 +22,8 @@ pub fn stock_kinds(deployment: &Deployment, kinds: &Kinds) -> Kinds {
     for (short_name, module, property) in LISTINGS {
         let name = TERMS.kind(short_name);
         let resources = deployment.resources().filter(|resource| resource.kind == name);
-        let places: BTreeSet<_> = resources
-            .filter_map(|resource| resource.properties.get(property)?.evaluate_early().ok()?.text())
-            .collect();
+        let places: BTreeSet<_> =
+            resources.filter_map(|resource| text(resource.properties.get(property)?)).collect();
         let (Some(kind), [place]) = (kinds.get_mut(&name), &Vec::from_iter(places)[..]) else {
             continue;
         };

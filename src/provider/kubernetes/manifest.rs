@@ -1,29 +1,16 @@
 //! A manifest whose values may wait for the deploy.
 
+use crate::provider::expr::{opened, text};
 use crate::resource::Exprs;
-use crate::value::{Expr, Value};
+use crate::value::Expr;
 
 /// Every map and list in it is an [`Expr::Map`] or an [`Expr::List`], so that it can be edited.
 #[derive(Clone, Debug)]
 pub struct Manifest(pub Expr);
 
-fn unfold(expr: &mut Expr) {
-    expr.walk_mut(&mut |part| match part {
-        Expr::Literal(Value::Map(entries)) => {
-            *part = Expr::Map(entries.drain(..).map(|(key, item)| (key, item.into())).collect());
-        }
-        Expr::Literal(Value::List(items)) => {
-            *part = Expr::List(items.drain(..).map(Expr::from).collect());
-        }
-        _ => {}
-    });
-}
-
 impl Manifest {
     pub fn new(content: impl Into<Expr>) -> Self {
-        let mut content = content.into();
-        unfold(&mut content);
-        Self(content)
+        Self(opened(content.into()))
     }
 
     pub fn get(&self, path: &str) -> Option<&Expr> {
@@ -35,7 +22,7 @@ impl Manifest {
 
     /// The scalar at a path, if the template alone gives it.
     pub fn text(&self, path: &str) -> Option<String> {
-        self.get(path)?.evaluate_early().ok()?.text()
+        text(self.get(path)?)
     }
 
     /// Makes the maps on the way.

@@ -2,6 +2,7 @@
 
 use super::manifest::{Manifest, dns_name, quantity};
 use crate::diagnostic::Diagnostics;
+use crate::provider::expr::text;
 use crate::provider::fields::{Reader, error};
 use crate::resource::Exprs;
 use crate::topology::Node;
@@ -59,9 +60,10 @@ fn from_properties(node: &Node, origin: &str, diagnostics: &mut Diagnostics) -> 
     let names = &node.lineage.0;
     let below_root = names.iter().take_while(|name| *name != ROOT).last().unwrap_or(&names[0]);
     let kind = below_root.rsplit('.').next().unwrap_or_default();
-    let text = |name: &str| node.properties.get(name)?.value.evaluate_early().ok()?.text();
-    let version = text("apiVersion").unwrap_or_default();
-    let version = match text("apiGroup").filter(|group| !["", "core"].contains(&group.as_str())) {
+    let property = |name: &str| text(&node.properties.get(name)?.value);
+    let version = property("apiVersion").unwrap_or_default();
+    let version = match property("apiGroup").filter(|group| !["", "core"].contains(&group.as_str()))
+    {
         Some(group) if !version.contains('/') => format!("{group}/{version}"),
         _ => version,
     };

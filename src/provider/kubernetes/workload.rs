@@ -5,8 +5,9 @@ use std::net::IpAddr;
 use serde_json::json;
 
 use super::manifest::{Manifest, dns_name, quantity};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::provider::fields::{Reader, error};
+use crate::diagnostic::Diagnostics;
+use crate::provider::expr::opened;
+use crate::provider::fields::{Reader, error, warning};
 use crate::provider::nodes::{instance_count, is_compute};
 use crate::resource::Exprs;
 use crate::topology::{Node, Topology};
@@ -119,8 +120,7 @@ fn os_image(node: &Node, diagnostics: &mut Diagnostics) -> String {
 }
 
 fn application(node: &Node, container: &mut Manifest, diagnostics: &mut Diagnostics) {
-    let property =
-        |name: &str| node.properties.get(name).map(|field| Manifest::new(field.value.clone()).0);
+    let property = |name: &str| node.properties.get(name).map(|field| opened(field.value.clone()));
     match (property("image"), &node.artifacts[..]) {
         (Some(image), _) => container.set("image", image),
         (None, [artifact]) => container.set("image", artifact.name.as_str()),
@@ -189,8 +189,7 @@ fn ports(node: &Node, diagnostics: &mut Diagnostics) -> Vec<Port> {
         let sources = reader.text("ip_address");
         if let Some(sources) = sources.filter(|it| !["0.0.0.0", "0.0.0.0/0"].contains(&&*it.value))
         {
-            let open =
-                Diagnostic::warning(format!("node `{}`: a Service admits any address", node.name));
+            let open = warning(node, "a Service admits any address");
             reader.diagnostics.push(
                 open.label(&sources.span, "not enforced")
                     .help("add a NetworkPolicy as a `kubernetes.nodes.Manifest`"),
@@ -261,7 +260,7 @@ fn annotate(node: &Node, deployment: &mut Manifest, diagnostics: &mut Diagnostic
     let mut reader = Reader::new(node, &node.properties, diagnostics);
     reader.refuse(&["networks", "ports"], PROVIDER, "every pod is on the cluster's one network");
     reader.refuse(&crate::provider::cloud::SERVER_PROPERTIES, PROVIDER, "it is for servers");
-    if let Some(meta) = reader.text("meta") {
-        deployment.set("metadata.annotations.meta", meta.value);
+    if let Some(meta) = reader.scalar("meta") {
+        deployment.set("metadata.annotations.meta", meta);
     }
 }

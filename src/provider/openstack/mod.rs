@@ -7,20 +7,22 @@ use std::net::IpAddr;
 
 use super::cloud::{
     self, Cloud, Failure, Guard, Net, NetworkWish, Part, Placement, Port, Server, Subport, Terms,
-    VolumeWish, Wish, exprs, id_of,
+    VolumeWish, Wish,
 };
+use super::expr::{exprs, id_of};
 use super::fields::Written;
 use super::{Context, Provider};
 use crate::address::ResourceAddr;
-use crate::diagnostic::Diagnostics;
-use crate::resource::{Exprs, Listing};
-use crate::topology::Node;
+use crate::resource::Exprs;
 use crate::value::{Expr, Map, Value};
 
 pub struct OpenStack;
 
 const TERMS: Terms = Terms {
     provider: Provider::OpenStack,
+    title: "OpenStack",
+    vpc: "network",
+    limits: None,
     types: &[
         (cloud::COMPUTE, &[]),
         (cloud::NETWORK, &["Router"]),
@@ -51,11 +53,8 @@ impl Cloud for OpenStack {
         &TERMS
     }
 
-    fn check(&self, _: &Node, _: &mut Diagnostics) {}
-
-    fn lookups(&self, wishes: &[Wish]) -> Vec<Listing> {
-        let groups = || TERMS.provider.catalog().kinds[&TERMS.kind("ServerGroup")].list.clone();
-        Vec::from_iter(wishes.iter().any(|wish| wish.has_anti_affinity).then(groups))
+    fn optional_kinds(&self, wish: &Wish) -> &'static [&'static str] {
+        if wish.has_anti_affinity { &["ServerGroup"] } else { &[] }
     }
 
     fn existing_nets<'a>(&self, context: &Context<'a>) -> Vec<Net<'a>> {

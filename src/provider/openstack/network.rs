@@ -8,9 +8,8 @@ use serde_json::json;
 use crate::address::ResourceAddr;
 use crate::diagnostic::Span;
 use crate::provider::Context;
-use crate::provider::cloud::{
-    Failure, NetworkWish, Placement, Wish, exprs, id_of, is_first, literals,
-};
+use crate::provider::cloud::{Failure, NetworkWish, Placement, Wish, is_first};
+use crate::provider::expr::{exprs, id_of, literals};
 use crate::provider::fields::Written;
 use crate::resource::Object;
 use crate::value::{Expr, Value};

@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::address::ResourceAddr;
-use crate::provider::cloud::{Guard, Placement, Remote, Server, exprs, id_of, is_first, literals};
+use crate::provider::cloud::{Guard, Placement, Remote, Server, is_first};
+use crate::provider::expr::{exprs, id_of, literals};
 use crate::resource::{Exprs, Object};
 use crate::value::{Expr, Value};
 
@@ -25,7 +26,7 @@ pub fn properties(at: &mut Placement, server: &mut Server) -> Exprs {
     if wish.size.has_own_disk {
         properties.insert("image_id".into(), server.image.id.clone().into());
     } else {
-        let least = server.image_fact(at, "min_disk").and_then(|size| size.as_u64()).unwrap_or(0);
+        let least = server.least_disk(at).unwrap_or(0);
         let size = wish.size.gibibytes().unwrap_or(USUAL_ROOT_GIB).max(least);
         properties.extend(literals(json!({"block_device_mapping": [{
             "boot_index": 0,

@@ -2,7 +2,7 @@
 
 use super::{Writer, Written, map, sections};
 use crate::address::NodeName;
-use crate::provider::typed::form::{opened, text};
+use crate::provider::expr::{opened, text};
 use crate::resource::{Exprs, Resource};
 use crate::topology::Node;
 use crate::value::{Expr, Value};
@@ -36,7 +36,7 @@ impl<'a> Writer<'a> {
             ("properties", self.value(&Expr::Map(properties), &node.name)?),
         ]);
         if !is_heir {
-            template.extend(sections([("metadata", self.fate(node))]));
+            template.extend(sections([("metadata", self.deletion_policy(node))]));
             return Ok(Value::Map(template));
         }
         // A runtime has passed on its size and number, and is now only something that comes first.

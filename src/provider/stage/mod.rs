@@ -5,7 +5,7 @@ mod resources;
 mod software;
 mod values;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::resource::{Deployment, Resource, snake_case};
 use crate::topology::{self, Topology};
 use crate::tosca::Template;
-use crate::value::{Map, Value};
+use crate::value::{AttributeRef, Map, Value};
 
 pub struct Stage<'a> {
     pub template: &'a Template,
@@ -46,6 +46,7 @@ struct Writer<'a> {
     families: IndexMap<(&'a NodeName, &'a str), Family<'a>>,
     /// The name of each node's heir. One that only refers to something in the cloud has none.
     heirs: BTreeMap<&'a NodeName, String>,
+    attributes_used: BTreeSet<AttributeRef>,
     inputs: Map,
     node_types: Map,
     relationship_types: Map,
@@ -53,6 +54,12 @@ struct Writer<'a> {
 
 fn map<const N: usize>(entries: [(&str, Value); N]) -> Value {
     Value::Map(sections(entries))
+}
+
+/// The `capabilities` of a node with this many instances.
+fn scalable(count: usize) -> Value {
+    let properties = map([("default_instances", Value::Integer(count as i64))]);
+    map([("scalable", map([("properties", properties)]))])
 }
 
 /// Without those that are empty.
@@ -83,7 +90,16 @@ impl Stage<'_> {
 impl<'a> Writer<'a> {
     fn new(stage: &'a Stage<'a>) -> Self {
         let (families, heirs, inputs, node_types, relationship_types) = Default::default();
-        let mut writer = Self { stage, families, heirs, inputs, node_types, relationship_types };
+        let attributes_used = software::attributes_used(stage.deployment);
+        let mut writer = Self {
+            stage,
+            families,
+            heirs,
+            attributes_used,
+            inputs,
+            node_types,
+            relationship_types,
+        };
         let mut taken = HashSet::new();
         let mut unique = |name: String| {
             let numbered = (2..).map(|number| format!("{name}_{number}"));

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Writer, Written, map, sections};
+use super::{Writer, Written, map, scalable, sections};
 use crate::address::NodeName;
+use crate::provider::expr::{items, opened, text};
 use crate::provider::fields::Reader;
 use crate::provider::stand_in::FILTER;
-use crate::provider::typed::form::{Form, items, opened, put, take, text};
+use crate::provider::typed::form::{Form, put, take};
 use crate::provider::typed::mapping::{self, ANY_KIND, MAPPINGS, Mapping, Requirement};
 use crate::resource::{Exprs, Resource};
 use crate::topology::Node;
@@ -217,14 +218,10 @@ impl<'a> Writer<'a> {
         // The others follow the count of the server that they are paired with.
         let is_counted = is_heir || type_name == ANY_KIND;
         let is_counted = is_counted && resource.address.key.is_some() && self.is_scalable(node);
-        let count = map([(
-            "properties",
-            map([("default_instances", Value::Integer(members.len() as i64))]),
-        )]);
         let mut template = sections([
             ("type", type_name.into()),
             ("properties", self.value(&Expr::Map(properties), &node.name)?),
-            ("capabilities", if is_counted { map([("scalable", count)]) } else { Value::Null }),
+            ("capabilities", if is_counted { scalable(members.len()) } else { Value::Null }),
         ]);
         if is_heir {
             let skipped = |name: &str| {
@@ -234,7 +231,7 @@ impl<'a> Writer<'a> {
             self.inherit(node, type_name, &mut template, requirements, &skipped)?;
         } else {
             template.extend(sections([
-                ("metadata", self.fate(node)),
+                ("metadata", self.deletion_policy(node)),
                 ("requirements", Value::List(requirements)),
             ]));
         }
@@ -242,7 +239,7 @@ impl<'a> Writer<'a> {
     }
 
     /// What is kept, or protected, is so with all its parts.
-    pub(super) fn fate(&self, node: &Node) -> Value {
+    pub(super) fn deletion_policy(&self, node: &Node) -> Value {
         let policy = node.metadata.get("deletion_policy").and_then(|field| text(&field.value));
         map([("deletion_policy", policy.map(Value::from).unwrap_or_default())])
     }

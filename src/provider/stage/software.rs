@@ -3,14 +3,22 @@
 
 use std::collections::BTreeSet;
 
-use super::{Writer, Written, map, sections};
+use super::{Writer, Written, map, scalable, sections};
 use crate::address::NodeName;
+use crate::provider::expr::text;
 use crate::provider::typed::GROUPS;
-use crate::provider::typed::form::text;
 use crate::resource::Deployment;
 use crate::topology::{File, Lineage, Node, Operation, OperationHost, Relationship};
 use crate::tosca::types::Members;
 use crate::value::{AttributeRef, Map, Value};
+
+/// What a node template gives, and what its type has to declare.
+#[derive(Default)]
+struct Values {
+    given: Map,
+    attributes: Map,
+    properties: Map,
+}
 
 fn builtin_ancestor(lineage: &Lineage) -> Option<&str> {
     lineage.0.iter().map(String::as_str).find(|name| name.starts_with("tosca."))
@@ -41,7 +49,7 @@ fn definition(is_sensitive: bool, required: Value) -> Value {
 }
 
 /// The attributes that anything reads, or that an operation stores a result in.
-fn attributes_used(deployment: &Deployment) -> BTreeSet<AttributeRef> {
+pub fn attributes_used(deployment: &Deployment) -> BTreeSet<AttributeRef> {
     let mut used = BTreeSet::new();
     deployment.clone().exprs_mut(&mut |expr| used.extend(expr.attributes().into_iter().cloned()));
     let operations = deployment.nodes.values().flat_map(|node| node.all_operations());
@@ -85,43 +93,9 @@ impl<'a> Writer<'a> {
         mut requirements: Vec<Value>,
         is_skipped: &dyn Fn(&str) -> bool,
     ) -> Written<()> {
-        let deployment = self.stage.deployment;
-        let (lowered, builtin) =
-            (&deployment.nodes[&node.name], self.members(parent).expect("Root is built in"));
-        let is_software = lowered.resources.is_empty();
-        let used = attributes_used(deployment);
-        let [mut given, mut attributes, mut properties] = [(); 3].map(|()| Map::new());
-        for (name, attribute) in &node.attributes {
-            let read = AttributeRef { node: node.name.clone(), name: name.clone() };
-            let is_property = builtin.properties.contains_key(&**name);
-            let is_own = !is_property && !builtin.attributes.contains_key(&**name);
-            if is_software && node.properties.contains_key(name) {
-                properties.extend(
-                    (!is_property).then(|| {
-                        (name.clone(), definition(attribute.sensitive, Value::Bool(false)))
-                    }),
-                );
-                continue;
-            }
-            let is_wanted = used.contains(&read)
-                || (is_software && name != "tosca_name" && !name.contains('.'));
-            if !is_wanted
-                || !self.keeps(&read)
-                || (!is_software && name.ends_with("_address") && !is_own)
-            {
-                continue;
-            }
-            let is_new = is_own && (is_software || !["id", "name"].contains(&&**name));
-            attributes.extend(
-                is_new.then(|| (self.key(&read), definition(attribute.sensitive, Value::Null))),
-            );
-            let is_settable = is_own || builtin.attributes.contains_key(&**name);
-            if let Some(field) =
-                attribute.given.as_ref().filter(|_| is_settable && (is_software || is_own))
-            {
-                given.insert(self.key(&read), self.value(&field.value, &node.name)?);
-            }
-        }
+        let builtin = self.members(parent).expect("Root is built in");
+        let is_software = self.is_software(node);
+        let Values { given, attributes, properties } = self.inherited_values(node, builtin)?;
         let mut declared = Vec::new();
         for it in node.relationships.iter().filter(|it| !is_skipped(&it.requirement)) {
             let written = self.requirements(node, it, builtin, &mut declared)?;
@@ -132,25 +106,7 @@ impl<'a> Writer<'a> {
         let operations =
             Vec::from_iter(node.operations.iter().chain(added.iter().filter(|_| !is_software)));
         let (interfaces, own_interfaces) = self.interfaces(&node.name, &operations)?;
-        let count = deployment.keys(&node.name).count();
-        let is_scaled = is_software && lowered.host.is_none() && count != 1;
-        let mut capabilities = Map::new();
-        if is_scaled {
-            let count =
-                map([("properties", map([("default_instances", Value::Integer(count as i64))]))]);
-            template.insert("capabilities".into(), map([("scalable", count)]));
-            capabilities.extend(
-                (!builtin.capabilities.contains_key("scalable"))
-                    .then(|| ("scalable".into(), "tosca.capabilities.Scalable".into())),
-            );
-        }
-        let is_host =
-            deployment.nodes.values().any(|other| other.host.as_ref() == Some(&node.name));
-        capabilities.extend(
-            (is_host && !builtin.capabilities.contains_key("host"))
-                .then(|| ("host".into(), "tosca.capabilities.Compute".into())),
-        );
-
+        let capabilities = self.inherited_capabilities(node, builtin, template);
         let additions = sections([
             ("properties", Value::Map(properties)),
             ("attributes", Value::Map(attributes)),
@@ -184,6 +140,72 @@ impl<'a> Writer<'a> {
             ("interfaces", interfaces),
         ]));
         Ok(())
+    }
+
+    fn is_software(&self, node: &Node) -> bool {
+        self.stage.deployment.nodes[&node.name].resources.is_empty()
+    }
+
+    fn inherited_values(&mut self, node: &Node, builtin: &Members) -> Written<Values> {
+        let is_software = self.is_software(node);
+
+        let Values { mut given, mut attributes, mut properties } = Values::default();
+        for (name, attribute) in &node.attributes {
+            let read = AttributeRef { node: node.name.clone(), name: name.clone() };
+            let is_property = builtin.properties.contains_key(&**name);
+            let is_own = !is_property && !builtin.attributes.contains_key(&**name);
+            if is_software && node.properties.contains_key(name) {
+                properties.extend(
+                    (!is_property).then(|| {
+                        (name.clone(), definition(attribute.sensitive, Value::Bool(false)))
+                    }),
+                );
+                continue;
+            }
+            let is_wanted = self.attributes_used.contains(&read)
+                || (is_software && name != "tosca_name" && !name.contains('.'));
+            if !is_wanted
+                || !self.keeps(&read)
+                || (!is_software && name.ends_with("_address") && !is_own)
+            {
+                continue;
+            }
+            let is_new = is_own && (is_software || !["id", "name"].contains(&&**name));
+            attributes.extend(
+                is_new.then(|| (self.key(&read), definition(attribute.sensitive, Value::Null))),
+            );
+            let is_settable = is_own || builtin.attributes.contains_key(&**name);
+            if let Some(field) =
+                attribute.given.as_ref().filter(|_| is_settable && (is_software || is_own))
+            {
+                given.insert(self.key(&read), self.value(&field.value, &node.name)?);
+            }
+        }
+        Ok(Values { given, attributes, properties })
+    }
+
+    /// Gives `template` its count, and returns the capabilities that its type has to declare.
+    fn inherited_capabilities(&self, node: &Node, builtin: &Members, template: &mut Map) -> Map {
+        let deployment = self.stage.deployment;
+        let count = deployment.keys(&node.name).count();
+        let is_scaled =
+            self.is_software(node) && deployment.nodes[&node.name].host.is_none() && count != 1;
+        let mut capabilities = Map::new();
+        if is_scaled {
+            template.insert("capabilities".into(), scalable(count));
+            capabilities.extend(
+                (!builtin.capabilities.contains_key("scalable"))
+                    .then(|| ("scalable".into(), "tosca.capabilities.Scalable".into())),
+            );
+        }
+        let is_host =
+            deployment.nodes.values().any(|other| other.host.as_ref() == Some(&node.name));
+        capabilities.extend(
+            (is_host && !builtin.capabilities.contains_key("host"))
+                .then(|| ("host".into(), "tosca.capabilities.Compute".into())),
+        );
+
+        capabilities
     }
 
     fn metadata(&self, node: &Node) -> Map {

@@ -3,6 +3,7 @@
 use super::kubernetes::is_object;
 use super::{Writer, Written, map};
 use crate::address::{NodeName, ResourceAddr};
+use crate::provider::expr::opened;
 use crate::provider::typed::mapping::MAPPINGS;
 use crate::value::{AttributeRef, Expr, Map, Piece, Value, overlaps_input, trace};
 
@@ -68,9 +69,7 @@ impl Writer<'_> {
     fn literal(&mut self, value: &Value, owner: &NodeName) -> Written {
         let inputs = &self.stage.deployment.inputs;
         match value {
-            Value::List(_) | Value::Map(_) => {
-                self.value(&crate::provider::typed::form::opened(value.clone().into()), owner)
-            }
+            Value::List(_) | Value::Map(_) => self.value(&opened(value.clone().into()), owner),
             Value::String(text) => match self.stage.stand_ins.and_then(|it| it.question(text)) {
                 Some((name, words)) => {
                     self.inputs.insert(

@@ -1,10 +1,9 @@
 //! The types that are more than one resource, or whose resource depends on what the cloud holds.
 
-use super::form::{items, opened, text};
 use super::lower::{Draft, Lowered};
 use super::mapping::{Assembly, MAPPINGS, PublicAddress};
 use crate::address::ResourceAddr;
-use crate::provider::cloud::exprs;
+use crate::provider::expr::{exprs, items, opened, text};
 use crate::provider::fields::list;
 use crate::resource::{Exprs, Object, Resource};
 use crate::value::{Expr, Map, Value};
@@ -39,15 +38,7 @@ impl<'a> Draft<'a> {
 
     fn add_part(&mut self, role: String, kind: &str, properties: Exprs) -> ResourceAddr {
         let address = ResourceAddr { role, ..self.resource.address.clone() };
-        let (kind, after, notes) = (kind.into(), Vec::new(), Map::new());
-        self.parts.push(Resource {
-            address: address.clone(),
-            kind,
-            properties,
-            after,
-            notes,
-            is_primary: false,
-        });
+        self.parts.push(Resource::new(address.clone(), kind, properties));
         address
     }
 

@@ -4,9 +4,11 @@ use base64::Engine;
 use serde::Deserialize;
 
 use crate::provider::cloud::{choose::GIB, parse_remote};
+use crate::provider::expr::{items, text};
+use crate::provider::fields::parse_pairs;
 use crate::resource::Exprs;
 use crate::tosca::units;
-use crate::value::{Expr, Map, Value};
+use crate::value::{Expr, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,30 +31,6 @@ pub enum Form {
     SubPorts,
     /// AWS's rules, one for each of `ports`.
     Rules,
-}
-
-/// The same value with its lists and maps as expressions, so that parts can be taken and replaced.
-pub fn opened(expr: Expr) -> Expr {
-    match expr {
-        Expr::Literal(Value::List(items)) => {
-            Expr::List(items.into_iter().map(|i| opened(i.into())).collect())
-        }
-        Expr::Literal(Value::Map(map)) => {
-            Expr::Map(map.into_iter().map(|(k, v)| (k, opened(v.into()))).collect())
-        }
-        Expr::List(items) => Expr::List(items.into_iter().map(opened).collect()),
-        Expr::Map(entries) => Expr::Map(entries.into_iter().map(|(k, v)| (k, opened(v))).collect()),
-        other => other,
-    }
-}
-
-/// One literal, if it reads nothing.
-pub fn closed(expr: Expr) -> Expr {
-    expr.evaluate_early().ok().filter(Value::is_known).map_or(expr, Expr::Literal)
-}
-
-pub fn text(expr: &Expr) -> Option<String> {
-    expr.evaluate_early().ok()?.text()
 }
 
 /// In a path, `0` is the one item of a list.
@@ -88,13 +66,6 @@ fn entries(expr: &mut Expr) -> Option<&mut Exprs> {
     }
 }
 
-pub fn items(expr: Option<Expr>) -> Vec<Expr> {
-    match expr.map(opened) {
-        Some(Expr::List(items)) => items,
-        other => other.into_iter().collect(),
-    }
-}
-
 impl Form {
     /// Fails with what the value must be.
     pub fn lower(self, expr: Expr) -> Result<Expr, &'static str> {
@@ -121,12 +92,7 @@ impl Form {
                 Some(base64::prelude::BASE64_STANDARD.encode(text).into())
             }),
             Self::Pairs if value.as_str().is_some() => {
-                parsed("a map, or of the form `key=value,key=value`", &|text| {
-                    let pair = |pair: &str| {
-                        pair.split_once('=').map(|(k, v)| (k.trim().into(), v.trim().into()))
-                    };
-                    text.split(',').map(pair).collect::<Option<Map>>().map(Value::Map)
-                })
+                parsed("a map, or of the form `key=value,key=value`", &parse_pairs)
             }
             _ => Ok(expr),
         }

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::form::{closed, opened, text};
 use super::mapping;
 use crate::address::{InstanceAddr, NodeName};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::provider::expr::{closed, opened, text};
 use crate::provider::fields::error;
 use crate::resource::Deployment;
 use crate::topology::{Field, Node, Topology};

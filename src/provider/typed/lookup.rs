@@ -102,17 +102,11 @@ impl<'a> Draft<'a> {
     }
 
     fn local_login(&self, usual: String) -> String {
-        let cloud = self
-            .context
-            .state
-            .cluster
-            .settings
-            .provider
-            .parse::<Provider>()
-            .ok()
-            .and_then(Provider::cloud);
-        let mut logins = cloud.into_iter().flat_map(|cloud| cloud.terms().logins);
-        logins.find(|(other, _)| *other == usual).map_or(usual, |(_, local)| (*local).into())
+        let provider = self.context.state.cluster.settings.provider.parse::<Provider>();
+        match provider.ok().and_then(Provider::cloud) {
+            Some(cloud) => cloud.terms().login(usual),
+            None => usual,
+        }
     }
 
     fn choose(&self, target: &Mapping, wanted: &Map, span: &Span) -> Lowered<&'a Object> {

@@ -1,11 +1,12 @@
 //! One instance of a provider-typed node as a resource, by its type's mapping.
 
-use super::form::{Form, closed, items, opened, put, text};
+use super::form::{Form, put};
 use super::mapping::{self, MAPPINGS, Mapping, Requirement};
 use super::{given, legacy};
 use crate::address::{InstanceKey, NodeName, ResourceAddr};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::provider::Context;
+use crate::provider::expr::{closed, items, opened, text};
 use crate::provider::fields::error;
 use crate::resource::{Deployment, Exprs, Resource};
 use crate::state::ResourceRecord;
@@ -43,9 +44,7 @@ pub fn node(
             key: Some(instance.key.clone()),
             role: mapping.role.clone(),
         };
-        let (properties, after, notes) = Default::default();
-        let resource =
-            Resource { address, kind: kind.clone(), properties, after, notes, is_primary: true };
+        let resource = Resource::primary(address, &kind, Exprs::new());
         let attributes = instance.attributes.clone();
         let mut draft = Draft {
             topology,

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::form::Form;
+use crate::provider::expr::text;
 use crate::resource::Exprs;
 use crate::topology::Node;
 use crate::value::{Expr, Value};
@@ -139,7 +140,7 @@ impl Mapping {
     /// The kind of a node's resource. `None` if the node only describes something that exists.
     pub fn kind_of(&self, node: &Node) -> Option<String> {
         if node.lineage.is(ANY_KIND) {
-            return node.properties.get("kind")?.value.evaluate_early().ok()?.text();
+            return text(&node.properties.get("kind")?.value);
         }
         let makes = &self.describes_without;
         let is_made =
