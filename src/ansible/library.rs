@@ -2,9 +2,7 @@
 //! same version of a collection is installed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use serde::de::DeserializeOwned;
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Launch;
 use crate::artifact::Digest;
 use crate::description::{Description, Descriptions, Lookup};
+use crate::state::write_private;
 
 const SCRIPT: &str = include_str!("describe.py");
 
@@ -51,8 +50,7 @@ impl Library {
         let config = config.map(|path| (Digest::of_path(path.as_ref()).ok(), path));
         let path = std::env::var_os("ANSIBLE_COLLECTIONS_PATH");
         // A module whose library has since been installed may have more to say.
-        let pythons = launch.runtime.root().join("lib").read_dir().into_iter().flatten().flatten();
-        let packages = pythons.flat_map(|it| it.path().join("site-packages").read_dir()).flatten();
+        let packages = launch.runtime.site_packages().flat_map(fs::read_dir).flatten();
         let packages = BTreeSet::from_iter(
             packages.flatten().map(|it| it.file_name()).filter(|it| it != "__pycache__"),
         );
@@ -102,9 +100,7 @@ impl Library {
         let witnesses = paths.into_iter().map(|path| (path.clone(), Digest::of_path(&path).ok()));
         let entry = Entry { witnesses: witnesses.collect(), description: description.clone() };
         fs::create_dir_all(&self.cache)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.cache)?;
-        draft.write_all(&serde_json::to_vec(&entry)?)?;
-        Ok(draft.persist(self.file(name)).map(drop)?)
+        write_private(&self.file(name), serde_json::to_vec(&entry)?)
     }
 
     fn ask<T: DeserializeOwned>(
@@ -113,10 +109,9 @@ impl Library {
     ) -> Result<BTreeMap<String, T>, LibraryError> {
         let failed = |cause: &dyn ToString| LibraryError(cause.to_string());
         let collections = serde_json::to_string(&self.collections).map_err(|e| failed(&e))?;
-        let mut python = Command::new(self.launch.runtime.python());
+        let mut python = self.launch.helper("python");
         python.args(["-P", "-B", "-c", SCRIPT, &collections]).args(names);
-        python.envs(self.launch.environment.clone()).current_dir(self.launch.assets.root());
-        let output = python.stdin(Stdio::null()).output().map_err(|e| failed(&e))?;
+        let output = python.output().map_err(|e| failed(&e))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(failed(&said.lines().last().unwrap_or("it was killed")));

@@ -3,6 +3,7 @@
 mod document;
 mod extra;
 mod folder;
+mod helper;
 mod inventory;
 mod library;
 mod needs;

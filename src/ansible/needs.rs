@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use super::Launch;
 use crate::artifact::{Form, Mention, Mentions, Sort, unqualified};
@@ -92,11 +91,10 @@ fn locate(launch: &Launch, homes: &[PathBuf], asked: &BTreeSet<String>) -> Optio
     let collections = homes.iter().map(|home| home.join("collections"));
     let collections: Vec<_> = collections.chain([launch.assets.collections()]).collect();
     let existing: Vec<_> = collections.iter().filter(|it| Path::is_dir(it)).collect();
-    let mut python = Command::new(launch.runtime.python());
+    let mut python = launch.helper("python");
     python.args(["-P", "-c", include_str!("locate.py")]);
     python.arg(serde_json::to_string(&existing).ok()?).args(asked);
-    python.envs(launch.environment.clone()).current_dir(launch.assets.root());
-    serde_json::from_slice(&python.stdin(Stdio::null()).output().ok()?.stdout).ok()
+    serde_json::from_slice(&python.output().ok()?.stdout).ok()
 }
 
 fn removed_include(include: &Mention) -> Diagnostic {

@@ -1,7 +1,6 @@
 //! Asking Ansible where it finds installed roles and collections.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
@@ -18,17 +17,14 @@ struct Setting {
 
 /// Empty if Ansible does not answer, which then reads as a role that is not installed.
 pub fn search_paths(launch: &Launch) -> SearchPaths {
-    let mut command = Command::new(launch.runtime.program("ansible-config"));
-    command.args(["dump", "--format", "json"]).envs(launch.environment.clone());
-    let output = command.current_dir(launch.assets.root()).stdin(Stdio::null()).output();
+    let output = launch.helper("ansible-config").args(["dump", "--format", "json"]).output();
     let settings: Vec<Setting> =
         output.ok().and_then(|o| serde_json::from_slice(&o.stdout).ok()).unwrap_or_default();
     let paths = |name: &str| -> Vec<PathBuf> {
         let setting = settings.iter().find(|setting| setting.name == name);
         setting.and_then(|setting| Vec::deserialize(&setting.value).ok()).unwrap_or_default()
     };
-    let libraries = launch.runtime.root().join("lib").read_dir().into_iter().flatten().flatten();
-    let packaged = libraries.map(|python| python.path().join("site-packages"));
+    let packaged = launch.runtime.site_packages();
     SearchPaths {
         roles: paths("DEFAULT_ROLES_PATH"),
         collections: paths("COLLECTIONS_PATHS").into_iter().chain(packaged).collect(),

@@ -129,12 +129,6 @@ impl Console {
             .ok_or_else(|| Error::Refused("not approved; nothing was changed".into()))
     }
 
-    /// Returns the exit status.
-    pub fn report(&self, error: &Error) -> u8 {
-        Self::say_error(error);
-        error.status()
-    }
-
     pub fn say_error(error: &Error) {
         let text = match error {
             Error::Differs => return,

@@ -1,8 +1,11 @@
 //! Why a command did not succeed, and the exit status that says so.
 
+use std::io;
+use std::path::Path;
+
 use crate::ansible::{LibraryError, RunnerError};
 use crate::apply::{ApplyError, CloudError, StopCause};
-use crate::diagnostic::{Diagnostics, closest};
+use crate::diagnostic::{Diagnostic, Diagnostics, closest};
 use crate::plan::PlanError;
 use crate::runtime::RuntimeError;
 use crate::ssh::KeyError;
@@ -61,6 +64,10 @@ impl Error {
         }
     }
 
+    pub fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Failed(format!("cannot write `{}`: {cause}", path.display()))
+    }
+
     /// For a name on the command line that is none of `known`.
     pub fn unknown<S: AsRef<str>>(
         what: &str,
@@ -89,8 +96,8 @@ impl From<ApplyError> for Error {
     }
 }
 
-impl From<crate::diagnostic::Diagnostic> for Error {
-    fn from(diagnostic: crate::diagnostic::Diagnostic) -> Self {
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
         Self::Invalid(diagnostic.into())
     }
 }

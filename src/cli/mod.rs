@@ -1,59 +1,20 @@
-//! The command line. Each command has a file; the other files are what they share.
+//! The command line: the commands, and what they share.
 
 mod cluster;
-mod compile;
+mod commands;
+mod compat;
 mod console;
-mod controller;
-mod drift;
 mod error;
-mod examine;
-mod execute;
-mod executor;
-mod gcloud;
-mod generate;
 mod launch;
-mod legacy;
-mod manifests;
 mod options;
-mod prepare;
-mod probe;
-mod survey;
-mod watchdog;
-
-mod completions;
-mod database;
-mod delete;
-mod deploy;
-mod doctor;
-mod forget;
-mod graph;
-mod history;
-mod import;
-mod init;
-mod inventory;
-mod list;
-mod logs;
-mod outputs;
-mod package;
-mod plan;
-mod provider_tool;
-mod reconcile;
-mod report;
-mod run;
-mod schema;
-mod setup;
-mod ssh;
-mod state;
-mod status;
-mod takeover;
-mod types;
-mod validate;
-mod vault;
+mod pipeline;
+mod selection;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 
+use self::commands::Command;
 use self::console::Console;
 use self::error::Error;
 
@@ -74,113 +35,16 @@ struct Cli {
     console: Console,
 }
 
-#[derive(Subcommand)]
-enum Command {
-    /// Write a first template
-    Init(init::Arguments),
-    /// Bring a cluster to match its template
-    Deploy(deploy::Arguments),
-    /// Remove all that a cluster made
-    Delete(delete::Arguments),
-    /// Write a normative template as one of the provider's own types
-    #[command(name = "provider_tool")]
-    ProviderTool(provider_tool::Arguments),
-    /// `deploy`, for a provider template
-    #[command(name = "configuration_tool", mut_arg("provider", |it| it.help("Needed only if no node has a provider's type")))]
-    #[command(after_help = "Example:\n  clouni configuration_tool -t openstack.yaml -c web")]
-    ConfigurationTool(deploy::Arguments),
-    /// Show what `deploy` would do, and why
-    Plan(plan::Arguments),
-    /// Check templates, with no Ansible, cloud, inputs or artifact files
-    Validate(validate::Arguments),
-    /// Search the normative, provider and module types, or print one
-    Types(types::Arguments),
-    /// Show a cluster's instances
-    Status(status::Arguments),
-    /// Repair what has drifted from the last deploy
-    Reconcile(reconcile::Arguments),
-    /// Run a workflow, a policy's trigger or one operation
-    Run(run::Arguments),
-    /// Print a cluster's outputs
-    Outputs(outputs::Arguments),
-    /// Print a cluster as an Ansible inventory
-    Inventory(inventory::Arguments),
-    /// Open a shell on one of a cluster's hosts
-    Ssh(ssh::Arguments),
-    /// Print Ansible's logs
-    Logs(logs::Arguments),
-    /// List a cluster's past runs
-    History(history::Arguments),
-    /// Write one run as an HTML page
-    Report(report::Arguments),
-    /// Draw the steps of a deployment, as DOT or Mermaid
-    Graph(graph::Arguments),
-    /// List the clusters in the state folder
-    #[command(after_help = "Example:\n  clouni list --json")]
-    List,
-    /// Take over a resource that exists already
-    Import(import::Arguments),
-    /// Drop a node from state, and leave it running
-    Forget(forget::Arguments),
-    /// Move a cluster to another machine
-    #[command(subcommand)]
-    State(state::Command),
-    /// Make a CSAR
-    Package(package::Arguments),
-    /// Print the JSON Schema of templates, for editors
-    Schema(schema::Arguments),
-    /// Install the Ansible runtime
-    Setup(setup::Arguments),
-    /// Check the runtime, SSH and cloud access
-    Doctor(doctor::Arguments),
-    /// Print a shell's completion script, or write the manual pages
-    Completions(completions::Arguments),
-}
-
 /// Every command and option.
 pub fn command() -> clap::Command {
     Cli::command()
 }
 
 pub fn main() -> ExitCode {
-    completions::answer_the_shell();
+    commands::answer_the_shell();
     let Cli { command, console } = Cli::parse();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.expect("the system can give a process an event loop");
-    let result = tokio::task::LocalSet::new().block_on(&runtime, run(command, &console));
-    ExitCode::from(result.map_or_else(|error| console.report(&error), |()| 0))
-}
-
-async fn run(command: Command, console: &Console) -> Result {
-    match command {
-        Command::Init(arguments) => init::run(arguments, console),
-        Command::Schema(arguments) => schema::run(arguments, console),
-        Command::Deploy(arguments) => deploy::run(arguments, console).await,
-        Command::Delete(arguments) => delete::run(arguments, console).await,
-        Command::ProviderTool(arguments) => provider_tool::run(arguments, console).await,
-        Command::ConfigurationTool(arguments) => {
-            deploy::run(arguments.for_provider_template(console)?, console).await
-        }
-        Command::Plan(arguments) => plan::run(arguments, console).await,
-        Command::Validate(arguments) => validate::run(arguments, console),
-        Command::Types(arguments) => types::run(arguments, console),
-        Command::Status(arguments) => status::run(arguments, console).await,
-        Command::Reconcile(arguments) => reconcile::run(arguments, console).await,
-        Command::Run(arguments) => run::run(arguments, console).await,
-        Command::Outputs(arguments) => outputs::run(arguments, console),
-        Command::Inventory(arguments) => inventory::run(arguments, console),
-        Command::Ssh(arguments) => ssh::run(arguments, console).await,
-        Command::Logs(arguments) => logs::run(arguments, console),
-        Command::History(arguments) => history::run(arguments, console),
-        Command::Report(arguments) => report::run(arguments, console),
-        Command::Graph(arguments) => graph::run(arguments, console).await,
-        Command::Completions(arguments) => completions::run(arguments, console),
-        Command::List => list::run(console),
-        Command::Import(arguments) => import::run(arguments, console).await,
-        Command::Forget(arguments) => forget::run(arguments, console),
-        Command::State(command) => state::run(command, console),
-        Command::Package(arguments) => package::run(arguments, console),
-        Command::Setup(arguments) => setup::run(arguments, console),
-        Command::Doctor(arguments) => doctor::run(arguments, console).await,
-    }
+    let result = tokio::task::LocalSet::new().block_on(&runtime, commands::run(command, &console));
+    result.inspect_err(Console::say_error).map_or_else(|error| error.status(), |()| 0).into()
 }

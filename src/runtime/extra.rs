@@ -106,10 +106,7 @@ impl Slot {
     pub fn of(runtime: &Runtime, extra: &Extra) -> Result<Option<Self>, RuntimeError> {
         let is_made_from = |lock: &&Lock| runtime.root.ends_with(lock.folder_name());
         let Some(base) = LOCKS.iter().find(is_made_from) else { return Ok(None) };
-        let lib = runtime.root.join("lib");
-        let versions = fs::read_dir(&lib).map_err(RuntimeError::io("read", &lib))?;
-        let mut packages = versions.flatten().map(|entry| entry.path().join("site-packages"));
-        let packages = packages.find(|folder| folder.is_dir()).ok_or_else(|| {
+        let packages = runtime.site_packages().next().ok_or_else(|| {
             let cause = "it has no `site-packages`".into();
             RuntimeError::Broken { root: runtime.root.clone(), cause }
         })?;

@@ -1,25 +1,12 @@
 //! Asks a runtime what it can really import.
 
-use serde::{Deserialize, Serialize};
+use indexmap::IndexMap;
 
 use super::{Extra, Runtime, RuntimeError, command};
 
-/// The version of each part, or `None` where it is missing or does not import.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Inspection {
-    pub python: Option<String>,
-    pub ansible_core: Option<String>,
-    /// The `openstack.cloud` collection.
-    pub openstack_cloud: Option<String>,
-    pub openstacksdk: Option<String>,
-    pub amazon_aws: Option<String>,
-    pub boto3: Option<String>,
-    pub kubernetes_core: Option<String>,
-    pub kubernetes: Option<String>,
-}
-
 impl Runtime {
-    pub fn inspect(&self) -> Result<Inspection, RuntimeError> {
+    /// The version of each part, or `None` where it is missing or does not import.
+    pub fn inspect(&self) -> Result<IndexMap<String, Option<String>>, RuntimeError> {
         let broken = |cause| RuntimeError::Broken { root: self.root.clone(), cause };
         let mut python = command::python(&self.python());
         python.args(["-c", include_str!("versions.py")]);

@@ -36,7 +36,7 @@ pub fn install(
     draft.create(&python)?;
     progress("Installing Ansible, its collections and the clouds' SDKs");
     let lock_name = format!("python{}.txt", lock.python);
-    draft.install_packages(draft.runtime.pip_install(), &lock_name, lock.requirements, wheels)?;
+    draft.fetch(draft.pip_install(), &lock_name, lock.requirements, wheels)?;
     progress("Compiling them, so that every run starts quickly");
     draft.precompile()?;
     draft.write(COMPLETE_MARK, "")?;
@@ -70,11 +70,11 @@ pub fn add_extra(
         python.args(["-c", include_str!("extract.py")]).arg(&slot.folder).arg(collection);
         draft.prepare(&mut python)?;
     } else {
-        let mut pip = runtime.pip_install();
+        let mut pip = draft.pip_install();
         // pip unpacks into a temporary folder and then moves, and `/tmp` may be too small for that.
         pip.arg("--target").arg(&slot.folder).env("TMPDIR", &slot.folder);
         let lock_name = format!("{}-python{}.txt", extra.name, slot.base.python);
-        draft.install_packages(pip, &lock_name, requirements, wheels)?;
+        draft.fetch(pip, &lock_name, requirements, wheels)?;
     }
     // This also byte-compiles the small part of it that a run imports.
     draft.prepare(&mut extra.probe(runtime, Some(&slot.folder)))?;
@@ -118,15 +118,11 @@ impl Draft {
         self.prepare(command::python(&python.executable).args(["-m", "venv"]).arg(root))
     }
 
-    fn install_packages(
-        &self,
-        mut pip: Command,
-        lock_name: &str,
-        requirements: &str,
-        wheels: Option<&Path>,
-    ) -> Result<(), RuntimeError> {
+    /// pip would compile every file, and most are never imported.
+    fn pip_install(&self) -> Command {
+        let mut pip = self.runtime.pip_install();
         pip.arg("--no-compile");
-        self.fetch(pip, lock_name, requirements, wheels)
+        pip
     }
 
     fn fetch(

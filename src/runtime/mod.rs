@@ -18,7 +18,6 @@ pub use dirs::{config_dir, data_dir, state_dir};
 pub use error::RuntimeError;
 use extra::Slot;
 pub use extra::{EXTRAS, Extra};
-pub use inspection::Inspection;
 
 /// A Python environment with Ansible in it: clouni's private one, or the user's own.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +88,12 @@ impl Runtime {
 
     pub fn program(&self, name: &str) -> PathBuf {
         self.root.join("bin").join(name)
+    }
+
+    /// Its `site-packages` folders, of which a sound environment has one.
+    pub fn site_packages(&self) -> impl Iterator<Item = PathBuf> {
+        let pythons = self.root.join("lib").read_dir().into_iter().flatten().flatten();
+        pythons.map(|python| python.path().join("site-packages")).filter(|folder| folder.is_dir())
     }
 
     /// Installs a project's Python packages (`.txt`), or its roles and collections (`.yml`).

@@ -8,9 +8,9 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 
-def ansible_core() -> str:
-    import_module("ansible.cli.playbook")
-    return metadata.version("ansible-core")
+def package(name: str, module: str) -> str:
+    import_module(module)
+    return metadata.version(name)
 
 
 def collection(name: str, part: str) -> str:
@@ -21,47 +21,20 @@ def collection(name: str, part: str) -> str:
     return str(json.loads((folder / "MANIFEST.json").read_bytes())["collection_info"]["version"])
 
 
-def openstack_cloud() -> str:
-    return collection("openstack.cloud", "openstack")
-
-
-def amazon_aws() -> str:
-    return collection("amazon.aws", "modules")
-
-
-def boto3() -> str:
-    import_module("boto3")
-    return metadata.version("boto3")
-
-
-def kubernetes_core() -> str:
-    return collection("kubernetes.core", "k8s.client")
-
-
-def kubernetes() -> str:
-    import_module("kubernetes.dynamic")
-    return metadata.version("kubernetes")
-
-
-def openstacksdk() -> str:
-    import_module("openstack")
-    return metadata.version("openstacksdk")
-
-
-def attempt(version: Callable[[], str]) -> str | None:
+def attempt(version: Callable[[str, str], str], name: str, module: str) -> str | None:
     with suppress(Exception, SystemExit):  # Ansible exits when it dislikes its surroundings.
-        return version()
+        return version(name, module)
     return None
 
 
-parts = (
-    ansible_core,
-    openstack_cloud,
-    openstacksdk,
-    amazon_aws,
-    boto3,
-    kubernetes_core,
-    kubernetes,
-)
-versions = {part.__name__: attempt(part) for part in parts}
-print(json.dumps({"python": platform.python_version(), **versions}))
+versions = {
+    "Python": platform.python_version(),
+    "ansible-core": attempt(package, "ansible-core", "ansible.cli.playbook"),
+    "openstack.cloud": attempt(collection, "openstack.cloud", "openstack"),
+    "openstacksdk": attempt(package, "openstacksdk", "openstack"),
+    "amazon.aws": attempt(collection, "amazon.aws", "modules"),
+    "boto3": attempt(package, "boto3", "boto3"),
+    "kubernetes.core": attempt(collection, "kubernetes.core", "k8s.client"),
+    "kubernetes SDK": attempt(package, "kubernetes", "kubernetes.dynamic"),
+}
+print(json.dumps(versions))

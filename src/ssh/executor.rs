@@ -25,8 +25,9 @@ pub struct Executor {
     pub home: PathBuf,
     pub mirror: PathBuf,
     pub(super) scratch: PathBuf,
-    /// The arguments with which `ssh` runs a command there, over the run's one connection.
-    ssh: Vec<String>,
+    address: String,
+    /// The options with which `ssh` runs a command there, over the run's one connection.
+    ssh_options: Vec<String>,
     gateway: Gateway,
     /// What this run has dealt with. Locked during a push, so that no step starts ahead of it.
     pushed: Mutex<HashSet<PathBuf>>,
@@ -48,25 +49,26 @@ pub fn wait_for<T: Send>(future: impl Future<Output = io::Result<T>> + Send) -> 
 
 impl Executor {
     pub(super) async fn start(route: &Route, socket_option: &[String]) -> io::Result<Self> {
-        let destination = ["-T", "-oBatchMode=yes", "--", &route.login.address].map(String::from);
-        let ssh = [socket_option, &route.arguments(), &destination].concat();
+        let unattended = ["-T", "-oBatchMode=yes"].map(String::from);
+        let ssh_options = [socket_option, &route.arguments(), &unattended].concat();
+        let address = route.login.address.clone();
         let mut command = Command::new("ssh");
         let start = shell_line(&["exec", "python3", "-I", "-c", include_str!("gateway.py")]);
-        command.args(&ssh).arg(start);
+        command.args(&ssh_options).args(["--", &address, &start]);
         let gateway = Gateway::start(command)?;
         let Hello { home, mirror, scratch } =
             gateway.ask(json!({"type": "hello"}), None).await.map_err(|error| {
                 io::Error::other(format!("cannot start `python3` on {}: {error}", route.login))
             })?;
         let (name, pushed) = (route.login.to_string(), Mutex::default());
-        Ok(Self { name, home, mirror, scratch, ssh, gateway, pushed })
+        Ok(Self { name, home, mirror, scratch, address, ssh_options, gateway, pushed })
     }
 
     /// Runs `words` there, with the streams that the caller gives it.
     pub fn command<S: AsRef<str>>(&self, options: &[&str], words: &[S]) -> Command {
         let mut ssh = Command::new("ssh");
-        ssh.args(&self.ssh[..self.ssh.len() - 2]).args(options);
-        ssh.args(&self.ssh[self.ssh.len() - 2..]).arg(format!("exec {}", shell_line(words)));
+        ssh.args(&self.ssh_options).args(options);
+        ssh.args(["--", &self.address, &format!("exec {}", shell_line(words))]);
         ssh
     }
 

@@ -43,11 +43,9 @@ impl ClusterDir {
                     continue;
                 }
             };
-            ids.entry(key)
-                .or_insert(json!([]))
-                .as_array_mut()
-                .into_iter()
-                .for_each(|list| list.push(entry.clone()));
+            if let Json::Array(list) = ids.entry(key).or_insert(json!([])) {
+                list.push(entry);
+            }
         }
         if ids.is_empty() {
             return match std::fs::remove_file(self.id_vars()) {
@@ -61,12 +59,13 @@ impl ClusterDir {
 }
 
 /// The error does not quote the text, as an `instance_model` holds passwords and keys.
-pub fn read_recorded_ids(text: &str) -> Result<RecordedIds, String> {
-    // Python Clouni appends, so a key may recur.
-    let options =
-        serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
-    let root = serde_saphyr::from_str_with_options(text, options);
-    let mut ids = match root.map_err(|error| error.without_snippet().to_string())? {
+pub fn read_recorded_ids(text: &str) -> Result<RecordedIds, serde_saphyr::Error> {
+    let options = serde_saphyr::options! {
+        // Python Clouni appends, so a key may recur.
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        with_snippet: false,
+    };
+    let mut ids = match serde_saphyr::from_str_with_options(text, options)? {
         Json::Object(entries) => {
             entries.iter().filter_map(|(key, value)| of_id_vars(key, value)).collect()
         }

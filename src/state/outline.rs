@@ -9,6 +9,8 @@ use super::{ClusterDir, write_private};
 use crate::address::NodeName;
 use crate::resource::Deployment;
 
+const FILE: &str = "outline.json";
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
     /// As it was shown, so with its secrets masked.
@@ -45,5 +47,3 @@ impl Outline {
         serde_json::from_slice(&fs::read(dir.run(run).join(FILE)).ok()?).ok()
     }
 }
-
-const FILE: &str = "outline.json";

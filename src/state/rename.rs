@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::mem::take;
 
-use super::State;
-use crate::address::{NodeName, ResourceAddr};
-use crate::resource::OperationId;
+use super::{InstanceRecord, State};
+use crate::address::NodeName;
+use crate::resource::{Node, OperationId};
 use crate::value::Expr;
 
 struct Rename<'a> {
@@ -24,17 +24,52 @@ impl Rename<'_> {
         id.link.iter_mut().for_each(|link| self.name(&mut link.peer));
     }
 
-    fn resource(&self, mut address: ResourceAddr) -> ResourceAddr {
-        self.name(&mut address.node);
-        address
-    }
-
     fn expr(&self, expr: &mut Expr) {
         expr.walk_mut(&mut |part| match part {
             Expr::Attribute(read) | Expr::Every(read) => self.name(&mut read.node),
             Expr::Resource(address, _) => self.name(&mut address.node),
             _ => {}
         });
+    }
+
+    fn node(&self, node: &mut Node) {
+        for machine in node.instances.iter_mut().flat_map(|instance| &mut instance.machine) {
+            machine.jump.iter_mut().for_each(|jump| self.name(jump));
+            machine.server.iter_mut().for_each(|server| self.name(&mut server.node));
+        }
+        for resource in &mut node.resources {
+            let addresses = resource.after.iter_mut().chain([&mut resource.address]);
+            addresses.for_each(|address| self.name(&mut address.node));
+        }
+        edit_each(&mut node.awaits, |address| self.name(&mut address.node));
+        let names = [&mut node.base].into_iter().chain(&mut node.host).chain(&mut node.requires);
+        names.for_each(|name| self.name(name));
+        for operation in node.operations.iter_mut().chain(&mut node.teardown) {
+            self.id(&mut operation.id);
+            operation.place.iter_mut().for_each(|place| self.name(place));
+            for output in
+                operation.outputs.values_mut().chain(operation.implicit_outputs.values_mut())
+            {
+                self.name(&mut output.node);
+            }
+        }
+    }
+
+    fn instance(&self, record: &mut InstanceRecord) {
+        record.operations.iter_mut().for_each(|operation| self.id(&mut operation.id));
+        for write in record.written.values_mut().flatten() {
+            self.name(&mut write.node);
+            self.id(&mut write.operation);
+        }
+        record.stop_inputs.iter_mut().flatten().for_each(|(_, input)| self.expr(input));
+        edit_each(&mut record.unlinked, |id| self.id(id));
+    }
+}
+
+fn edit_each<T: Ord>(set: &mut BTreeSet<T>, edit: impl Fn(&mut T)) {
+    for mut item in take(set) {
+        edit(&mut item);
+        set.insert(item);
     }
 }
 
@@ -43,44 +78,19 @@ impl State {
         let rename = Rename { old, new };
         self.deployment.exprs_mut(&mut |expr| rename.expr(expr));
         for (mut name, mut node) in take(&mut self.deployment.nodes) {
-            let machines = node.instances.iter_mut().flat_map(|instance| &mut instance.machine);
-            machines.flat_map(|machine| &mut machine.jump).for_each(|jump| rename.name(jump));
-            let machines = node.instances.iter_mut().flat_map(|instance| &mut instance.machine);
-            let servers = machines.flat_map(|machine| &mut machine.server);
-            let resources =
-                node.resources.iter_mut().flat_map(|r| r.after.iter_mut().chain([&mut r.address]));
-            servers.chain(resources).for_each(|address| rename.name(&mut address.node));
-            let mut awaits = Vec::from_iter(std::mem::take(&mut node.awaits));
-            awaits.iter_mut().for_each(|address| rename.name(&mut address.node));
-            node.awaits.extend(awaits);
-            let names = [&mut name, &mut node.base].into_iter().chain(&mut node.host);
-            names.chain(&mut node.requires).for_each(|name| rename.name(name));
-            for op in [&mut node.operations, &mut node.teardown].into_iter().flatten() {
-                rename.id(&mut op.id);
-                let outputs = op.outputs.values_mut().chain(op.implicit_outputs.values_mut());
-                outputs
-                    .map(|read| &mut read.node)
-                    .chain(&mut op.place)
-                    .for_each(|n| rename.name(n));
-            }
+            rename.name(&mut name);
+            rename.node(&mut node);
             self.deployment.nodes.insert(name, node);
         }
-        for (address, mut record) in take(&mut self.records.resources) {
-            record.needs = record.needs.into_iter().map(|need| rename.resource(need)).collect();
+        for (mut address, mut record) in take(&mut self.records.resources) {
+            rename.name(&mut address.node);
+            edit_each(&mut record.needs, |need| rename.name(&mut need.node));
             record.venue.machine.iter_mut().for_each(|machine| rename.name(&mut machine.node));
-            self.records.resources.insert(rename.resource(address), record);
+            self.records.resources.insert(address, record);
         }
         for (mut address, mut record) in take(&mut self.records.instances) {
             rename.name(&mut address.node);
-            record.operations.iter_mut().for_each(|operation| rename.id(&mut operation.id));
-            for write in record.written.values_mut().flatten() {
-                rename.name(&mut write.node);
-                rename.id(&mut write.operation);
-            }
-            record.stop_inputs.iter_mut().flatten().for_each(|(_, input)| rename.expr(input));
-            let mut unlinked = Vec::from_iter(take(&mut record.unlinked));
-            unlinked.iter_mut().for_each(|id| rename.id(id));
-            record.unlinked = BTreeSet::from_iter(unlinked);
+            rename.instance(&mut record);
             self.records.instances.insert(address, record);
         }
     }

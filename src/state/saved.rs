@@ -10,7 +10,7 @@ use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
 use super::{StateError, Store, create_private_dir};
-use crate::artifact::{Digest, Project};
+use crate::artifact::{Digest, Project, below};
 use crate::value::Secrets;
 
 /// A larger file is taken for a payload, such as a release archive, and is used where it lies.
@@ -75,7 +75,7 @@ impl Store {
     pub fn restore_files(&self, project: &Project, tree: &Path) -> Result<(), StateError> {
         for (path, digest) in &project.files {
             let saved = self.saved_file(digest)?;
-            let copy = tree.join(path.strip_prefix("/").unwrap_or(path));
+            let copy = below(Some(tree), path);
             let write = || -> io::Result<()> {
                 create_private_dir(copy.parent().unwrap_or(tree))?;
                 let Some(SavedFile { mode, content, .. }) = saved else {
@@ -96,7 +96,7 @@ impl Store {
             let is_found_unasked =
                 |part| ["group_vars", "host_vars", "roles"].iter().any(|name| part == *name);
             if !project.relative(&entry).iter().any(is_found_unasked) {
-                _ = symlink(&entry, tree.join(entry.strip_prefix("/").unwrap_or(&entry)));
+                _ = symlink(&entry, below(Some(tree), &entry));
             }
         }
         Ok(())

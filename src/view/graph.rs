@@ -17,6 +17,9 @@ pub enum Notation {
     Mermaid,
 }
 
+/// The steps of each node that are drawn, with their labels.
+type Nodes<'a> = IndexMap<&'a NodeName, Vec<(Step, String)>>;
+
 /// A step's label; `None` for one that only orders others.
 fn label(graph: &Graph, step: Step) -> Option<String> {
     match graph.step(step) {
@@ -46,46 +49,47 @@ fn followers(graph: &Graph, step: Step) -> BTreeSet<Step> {
 }
 
 pub fn graph_text(graph: &Graph, notation: Notation) -> String {
-    let mut nodes: IndexMap<&NodeName, Vec<(Step, String)>> = IndexMap::new();
+    let mut nodes = Nodes::new();
     for &step in graph.sorted() {
         nodes
             .entry(graph.step(step).0)
             .or_default()
             .extend(label(graph, step).map(|label| (step, label)));
     }
-    let is_dot = notation == Notation::Dot;
-    let quoted = |text: &str| match notation {
-        Notation::Dot => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
-        Notation::Mermaid => {
-            format!("\"{}\"", text.replace('#', "#35;").replace('"', "#quot;").replace('<', "#lt;"))
-        }
-    };
-    let mut text = String::from(if is_dot {
-        "digraph {\n  rankdir=LR\n  node [shape=box]\n"
-    } else {
-        "flowchart LR\n"
-    });
+    let steps = nodes.values().flatten().map(|&(step, _)| step);
+    let edges = steps.flat_map(|step| followers(graph, step).into_iter().map(move |to| (step, to)));
+    match notation {
+        Notation::Dot => dot(&nodes, edges),
+        Notation::Mermaid => mermaid(&nodes, edges),
+    }
+}
+
+fn dot(nodes: &Nodes, edges: impl Iterator<Item = (Step, Step)>) -> String {
+    let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
+    let mut text = String::from("digraph {\n  rankdir=LR\n  node [shape=box]\n");
     for (number, (name, steps)) in nodes.iter().enumerate() {
-        let name = quoted(name.as_str());
-        _ = if is_dot {
-            writeln!(text, "  subgraph cluster_{number} {{\n    label={name}")
-        } else {
-            writeln!(text, "  subgraph n{number}[{name}]")
-        };
+        _ = writeln!(text, "  subgraph cluster_{number} {{");
+        _ = writeln!(text, r#"    label="{}""#, escaped(name.as_str()));
         for (step, label) in steps {
-            _ = writeln!(
-                text,
-                "    s{step}{}{}]",
-                if is_dot { " [label=" } else { "[" },
-                quoted(label)
-            );
+            _ = writeln!(text, r#"    s{step} [label="{}"]"#, escaped(label));
         }
-        text += if is_dot { "  }\n" } else { "  end\n" };
+        text += "  }\n";
     }
-    for &(step, _) in nodes.values().flatten() {
-        for next in followers(graph, step) {
-            _ = writeln!(text, "  s{step} {} s{next}", if is_dot { "->" } else { "-->" });
+    text.extend(edges.map(|(from, to)| format!("  s{from} -> s{to}\n")));
+    text + "}\n"
+}
+
+fn mermaid(nodes: &Nodes, edges: impl Iterator<Item = (Step, Step)>) -> String {
+    let escaped =
+        |text: &str| text.replace('#', "#35;").replace('"', "#quot;").replace('<', "#lt;");
+    let mut text = String::from("flowchart LR\n");
+    for (number, (name, steps)) in nodes.iter().enumerate() {
+        _ = writeln!(text, r#"  subgraph n{number}["{}"]"#, escaped(name.as_str()));
+        for (step, label) in steps {
+            _ = writeln!(text, r#"    s{step}["{}"]"#, escaped(label));
         }
+        text += "  end\n";
     }
-    text + if is_dot { "}\n" } else { "" }
+    text.extend(edges.map(|(from, to)| format!("  s{from} --> s{to}\n")));
+    text
 }

@@ -35,7 +35,7 @@ def mistakes(validator, source):
 
 
 def test_the_examples_the_starters_and_the_built_in_types_pass(validator):
-    folders = [ROOT / name for name in ("examples", "src/cli/starters", "src/tosca")]
+    folders = [ROOT / name for name in ("examples", "src/cli/commands/starters", "src/tosca")]
     files = [file for folder in folders for file in folder.rglob("*.yaml")]
     files = [file for file in files if "\ntosca_definitions_version: t" in "\n" + file.read_text()]
     assert len(files) > 15

@@ -170,19 +170,34 @@ impl<'a> Writer<'a> {
         task.set("failed_when", format!("{RESULT} is failed or not {is_made}").into());
         self.tasks.push(task);
 
-        let mut entry = attributes(kind, &kind.create, &answer(&kind.create));
         if kind.is_looked_up {
-            let known = kind
-                .identified_by
-                .iter()
-                .filter_map(|name| Some((name.as_str(), source(properties.get(name)?))));
-            entry = attributes(
-                kind,
-                &kind.list.call,
-                &format!("({})[0]", having(&kind.list, &Vec::from_iter(known))),
-            );
             self.tasks.push(self.list(&format!("Look {address} up"), &kind.list));
         }
+        let entry = self.record_entry(resource, &properties, values);
+        let mut record = Self::addition(&format!("Record {address}"), &entry);
+        record.set("when", is_made.into());
+        self.tasks.push(record);
+        self.save_record();
+        let wait = kind
+            .wait
+            .as_ref()
+            .map(|call| self.call(&format!("Wait for {address}"), call, &Map::new(), None));
+        self.tasks.extend(wait);
+        self.unready.extend(kind.readiness.as_ref().map(|_| resource));
+        Ok(())
+    }
+
+    /// What the record gains by a create, from the result of the task before.
+    fn record_entry(&self, resource: &Resource, properties: &Map, values: Map) -> Value {
+        let (kind, address) = (&self.job.kinds[&resource.kind], &resource.address);
+        let mut entry = if kind.is_looked_up {
+            let identity = kind.identified_by.iter();
+            let known = identity.filter_map(|it| Some((it.as_str(), source(properties.get(it)?))));
+            let object = format!("({})[0]", having(&kind.list, &Vec::from_iter(known)));
+            attributes(kind, &kind.list.call, &object)
+        } else {
+            attributes(kind, &kind.create, &answer(&kind.create))
+        };
         let id = entry["id"].clone();
         entry.extend([
             ("kind".into(), resource.kind.as_str().into()),
@@ -197,19 +212,7 @@ impl<'a> Writer<'a> {
             true => (format!("{name}_ids"), Value::List(vec![id])),
             false => (format!("{name}_delete"), id),
         };
-        let entry =
-            map([(&key, ids), ("resources", map([(&address.to_string(), Value::Map(entry))]))]);
-        let mut record = Self::addition(&format!("Record {address}"), &entry);
-        record.set("when", is_made.into());
-        self.tasks.push(record);
-        self.save_record();
-        let wait = kind
-            .wait
-            .as_ref()
-            .map(|call| self.call(&format!("Wait for {address}"), call, &Map::new(), None));
-        self.tasks.extend(wait);
-        self.unready.extend(kind.readiness.as_ref().map(|_| resource));
-        Ok(())
+        map([(&key, ids), ("resources", map([(&address.to_string(), Value::Map(entry))]))])
     }
 
     /// Waiting is put off for as long as may be, so that servers boot side by side.
@@ -287,38 +290,8 @@ impl<'a> Writer<'a> {
         let doomed =
             format!("clouni.resources | dict2items | rejectattr('value.node', 'in', {orphans})");
         for name in self.kinds_in_order_of_deletion()? {
-            let kind = &self.job.kinds[name];
             let own = format!("{doomed} | selectattr('value.kind', 'eq', {})", quoted(name));
-            let sent =
-                |name: &str| jinja(format!("{} | default(omit)", along("item.value.sent", [name])));
-            for call in removal(kind) {
-                let mut values: Map =
-                    call.names().into_iter().map(|name| (name.into(), sent(name))).collect();
-                values.insert("id".into(), jinja("item.value.id"));
-                let mut task =
-                    self.call(&format!("Delete each {}", kind.noun), call, &values, None);
-                task.set("loop", data(&jinja(format!("{own} | list"))));
-                task.set("loop_control", data(&map([("label", jinja("item.key"))])));
-                self.tasks.push(task);
-            }
-            if kind.readiness.is_some() {
-                let ids = format!("{own} | map(attribute='value.id') | list");
-                let gone = format!(
-                    "{} | selectattr('{}', 'in', {ids}) | list | length == 0",
-                    answer(&kind.list.call),
-                    kind.list.call.path("id")
-                );
-                self.wait(&format!("Wait until each {} is gone", kind.noun), &kind.list, &gone);
-            }
-            let rest = format!(
-                "clouni | combine({{'resources': clouni.resources | dict2items | difference({own}) | items2dict}})"
-            );
-            self.tasks.push(builtin(
-                "Drop them from the record",
-                "set_fact",
-                &map([("clouni", jinja(rest))]),
-            ));
-            self.save_record();
+            self.delete_each(&self.job.kinds[name], &own);
         }
         let message = jinja(format!(
             "'The template no longer has what is left: ' ~ {doomed} | map(attribute='key') | join(', ')"
@@ -329,5 +302,38 @@ impl<'a> Writer<'a> {
             message,
         ));
         Ok(())
+    }
+
+    /// `own` is an expression for the record's entries of this kind.
+    fn delete_each(&mut self, kind: &Kind, own: &str) {
+        let sent =
+            |name: &str| jinja(format!("{} | default(omit)", along("item.value.sent", [name])));
+        for call in removal(kind) {
+            let mut values: Map =
+                call.names().into_iter().map(|name| (name.into(), sent(name))).collect();
+            values.insert("id".into(), jinja("item.value.id"));
+            let mut task = self.call(&format!("Delete each {}", kind.noun), call, &values, None);
+            task.set("loop", data(&jinja(format!("{own} | list"))));
+            task.set("loop_control", data(&map([("label", jinja("item.key"))])));
+            self.tasks.push(task);
+        }
+        if kind.readiness.is_some() {
+            let ids = format!("{own} | map(attribute='value.id') | list");
+            let gone = format!(
+                "{} | selectattr('{}', 'in', {ids}) | list | length == 0",
+                answer(&kind.list.call),
+                kind.list.call.path("id")
+            );
+            self.wait(&format!("Wait until each {} is gone", kind.noun), &kind.list, &gone);
+        }
+        let rest = format!(
+            "clouni | combine({{'resources': clouni.resources | dict2items | difference({own}) | items2dict}})"
+        );
+        self.tasks.push(builtin(
+            "Drop them from the record",
+            "set_fact",
+            &map([("clouni", jinja(rest))]),
+        ));
+        self.save_record();
     }
 }

@@ -105,6 +105,19 @@ impl Writer<'_> {
         }
     }
 
+    /// Stock Ansible leaves its implicit `localhost` out of `all`.
+    pub(super) fn add_this_machine(&mut self) {
+        if self.hosts.insert(LOCAL.into()) {
+            let host = map([
+                ("name", LOCAL.into()),
+                ("groups", OPERATION_GROUP.into()),
+                ("ansible_connection", "local".into()),
+                ("ansible_python_interpreter", jinja("ansible_playbook_python")),
+            ]);
+            self.tasks.push(builtin("Add this machine to the inventory", "add_host", &host));
+        }
+    }
+
     pub(super) fn restore_hosts(&mut self) {
         let deployment = self.job.deployment;
         let names = [

@@ -173,18 +173,8 @@ impl Writer<'_> {
                 .collect();
             let is_aimed = |a: &Artifact| a.form == Form::Playbook && aims_at_all(a);
             if operation.artifacts.iter().any(is_aimed) {
-                if round[0].host == LOCAL && self.hosts.insert(LOCAL.into()) {
-                    let host = map([
-                        ("name", LOCAL.into()),
-                        ("groups", OPERATION_GROUP.into()),
-                        ("ansible_connection", "local".into()),
-                        ("ansible_python_interpreter", jinja("ansible_playbook_python")),
-                    ]);
-                    self.tasks.push(builtin(
-                        "Add this machine to the inventory",
-                        "add_host",
-                        &host,
-                    ));
+                if round[0].host == LOCAL {
+                    self.add_this_machine();
                 }
                 if self.hosts.len() != round.len() {
                     return Err(unfit(
@@ -192,30 +182,31 @@ impl Writer<'_> {
                     ));
                 }
             }
-            self.play(node, operation, &round, condition)
+            let targets = self
+                .targets(node, operation, &round, condition.is_some())
                 .map_err(|input| unfit(&format!("has no value for its input `{input}`")))?;
+            self.note_facts(&round);
+            self.add_plays(node, operation, targets, condition);
+            self.store_results(&round);
         }
         Ok(())
     }
 
-    /// Fails with the name of an input that has no value.
-    fn play(
+    /// Fails with the name of an input that has no value. A teardown does without those.
+    fn targets<'o>(
         &mut self,
         node: &NodeName,
-        operation: &Operation,
+        operation: &'o Operation,
         parts: &[Part],
-        condition: Option<&str>,
-    ) -> Result<(), String> {
+        is_teardown: bool,
+    ) -> Result<Vec<Target>, &'o String> {
         let (peer, mut targets) = (operation.peer(), Vec::new());
         for Part { host, instance, .. } in parts {
             let reader = Reader { from: Some(instance), peer: peer.as_ref() };
             let mut inputs = self.translator.values(&operation.inputs, reader, node.as_str());
-            if let Some(unset) = operation
-                .inputs
-                .keys()
-                .find(|name| !inputs.contains_key(*name) && condition.is_none())
-            {
-                return Err(unset.clone());
+            let unset = operation.inputs.keys().find(|name| !inputs.contains_key(*name));
+            if let Some(unset) = unset.filter(|_| !is_teardown) {
+                return Err(unset);
             }
             if operation.artifacts.iter().all(|artifact| artifact.form == Form::Script) {
                 inputs.values_mut().for_each(|value| *value = as_text(value));
@@ -224,10 +215,19 @@ impl Writer<'_> {
             }
             targets.push(Target { name: host.clone(), host: None, inputs });
         }
-        self.note_facts(parts);
+        Ok(targets)
+    }
+
+    fn add_plays(
+        &mut self,
+        node: &NodeName,
+        operation: &Operation,
+        targets: Vec<Target>,
+        condition: Option<&str>,
+    ) {
         self.end_local_play();
-        self.await_ssh(parts.iter().map(|part| &part.host));
-        let hosts = Yaml::List(parts.iter().map(|part| part.host.as_str().into()).collect());
+        self.await_ssh(targets.iter().map(|target| &target.name));
+        let hosts = Yaml::List(targets.iter().map(|target| target.name.as_str().into()).collect());
         let playbook = Playbook::of_operation(
             &format!("{node}: {}", operation.id),
             operation,
@@ -258,8 +258,6 @@ impl Writer<'_> {
             }
             self.plays.push(play);
         }
-        self.store_results(parts);
-        Ok(())
     }
 
     /// Replaces what needs clouni's files.
