@@ -11,4 +11,13 @@ impl Launch {
         command.envs(self.environment.clone()).current_dir(self.assets.root()).stdin(Stdio::null());
         command
     }
+
+    /// As [`Self::helper`], for one that may run a script of the user's, which may hang. All its
+    /// processes end with clouni, provided that its standard output is a pipe.
+    pub fn tethered_helper(&self, program: &str) -> Command {
+        let mut python = self.helper("python");
+        python.arg("-I").arg(self.assets.runner().with_file_name("tether.py"));
+        python.arg(self.runtime.program(program));
+        python
+    }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, Seek};
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::json;
 
@@ -49,7 +48,7 @@ pub fn read_roster(
     });
     serde_json::to_writer(&question, &asked)?;
     question.rewind()?;
-    let mut command = Command::new(launch.runtime.python());
+    let mut command = launch.tethered_helper("python");
     command.arg("-P").arg(launch.assets.runner().with_file_name("roster.py"));
     // An empty list of hosts keeps Ansible from reading its default inventory.
     let sources = settings.inventories.iter().map(String::as_str).chain([","]);
@@ -57,9 +56,9 @@ pub fn read_roster(
     command.arg("--playbook-dir").arg(project).current_dir(project);
     // A source that fails must not read as hosts that have left.
     command.env("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "true");
-    command.env("ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS", "ignore").env("ANSIBLE_NOCOLOR", "true");
+    command.env("ANSIBLE_NOCOLOR", "true");
     command.env("LC_ALL", if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" });
-    let output = command.envs(launch.environment.clone()).stdin(question).output()?;
+    let output = command.stdin(question).output()?;
     if !output.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
     }

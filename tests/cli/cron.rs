@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 
-use crate::support::{Project, Ran, repository};
+use crate::support::{Project, Ran, eventually, is_alive, repository, signal};
 
 #[test]
 fn needs_no_environment_and_survives_closed_streams() {
@@ -47,15 +47,55 @@ fn the_timeout_stops_a_step_with_exit_1() {
     project.exits(1, "deploy -t template.yaml -c test --timeout 1s").says(&["`--timeout`"]);
 }
 
-#[test]
-fn the_timeout_holds_while_an_inventory_script_hangs() {
+/// Its script `hang.sh` starts a child, notes both their ids, and waits while it exists.
+fn with_hanging_script() -> Project {
     let project = Project::new();
-    project.write("hosts.sh", "#!/bin/sh\nwhile [ -e \"$0\" ]; do sleep 0.2; done");
-    std::fs::set_permissions(project.path("hosts.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+    project.write(
+        "hang.sh",
+        r#"
+        #!/bin/sh
+        while [ -e "$0" ]; do sleep 0.2; done &
+        echo $$ $! >"$PROJECT"/draft && mv "$PROJECT"/draft "$PROJECT"/pids
+        wait"#,
+    );
+    std::fs::set_permissions(project.path("hang.sh"), PermissionsExt::from_mode(0o755)).unwrap();
     project.topology("node_templates: {web: {type: Compute}}");
     project
-        .exits(1, "deploy -t template.yaml -c test --inventory hosts.sh --timeout 1s")
+}
+
+#[track_caller]
+fn assert_script_ends(project: &Project) {
+    for pid in project.read("pids").split(' ') {
+        eventually("the script's end", || !is_alive(pid));
+    }
+}
+
+#[test]
+fn the_timeout_holds_while_an_inventory_script_hangs() {
+    let project = with_hanging_script();
+    project
+        .exits(1, "deploy -t template.yaml -c test --inventory hang.sh --timeout 1s")
         .says(&["`--timeout`"]);
+    // On a busy machine, clouni may be gone before Ansible has started the script.
+    if project.path("pids").exists() {
+        assert_script_ends(&project);
+    }
+}
+
+#[test]
+fn an_inventory_or_password_script_ends_with_clouni() {
+    for (name, options) in [
+        ("TERM", "--inventory hang.sh"),
+        ("KILL", "--inputs vault.yml --vault-password-file hang.sh"),
+    ] {
+        let project = with_hanging_script();
+        project.write("vault.yml", "$ANSIBLE_VAULT;1.1;AES256\n00");
+        let mut clouni = project.spawn(&format!("deploy -t template.yaml -c test {options}"));
+        eventually("the script's start", || project.path("pids").exists());
+        signal(&clouni, name);
+        clouni.wait().unwrap();
+        assert_script_ends(&project);
+    }
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Files of inputs, which Ansible Vault may have encrypted as a whole or value by value.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use crate::ansible::Mode;
@@ -63,10 +62,10 @@ impl Vaults<'_> {
         let run = || {
             let file = tempfile::NamedTempFile::new()?;
             std::fs::write(&file, sealed)?;
-            let mut vault = Command::new(launch.runtime.program("ansible-vault"));
+            let mut vault = launch.tethered_helper("ansible-vault");
             vault.args(["decrypt", "--output=-"]).args(&self.settings.vault_arguments);
-            let output =
-                vault.arg(file.path()).envs(launch.environment).stdin(Stdio::null()).output();
+            // Ansible's variables may name a password file relative to the caller's folder.
+            let output = vault.arg(file.path()).current_dir(".").output();
             output.map(|output| (output, file.path().display().to_string()))
         };
         let (output, copy) = run().map_err(|error| failure(place, &error.to_string()))?;
