@@ -228,8 +228,8 @@ impl Store {
 }
 
 /// Whatever was deep enough to be written must be read back.
-pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    let mut reader = serde_json::Deserializer::from_str(text);
+pub(super) fn from_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> serde_json::Result<T> {
+    let mut reader = serde_json::Deserializer::from_slice(text.as_ref());
     reader.disable_recursion_limit();
     T::deserialize(&mut reader)
 }

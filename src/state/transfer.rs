@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cipher::{decrypt, encrypt};
 use super::saved::SavedFile;
+use super::store::from_json;
 use super::{
     Cluster, ClusterDir, InstanceRecord, Records, ResourceRecord, Run, State, StateError, Store,
     write_private,
@@ -84,9 +85,8 @@ impl Transfer {
     pub fn open(file: &[u8], passphrase: &str) -> Result<Self, TransferError> {
         let body = file.strip_prefix(HEADER).and_then(|rest| rest.split_at_checked(SALT_BYTES));
         let (salt, sealed) = body.ok_or(TransferError::Foreign)?;
-        Ok(serde_json::from_slice(
-            &decrypt(&cipher(passphrase, salt), sealed).ok_or(TransferError::Sealed)?,
-        )?)
+        let content = decrypt(&cipher(passphrase, salt), sealed).ok_or(TransferError::Sealed)?;
+        Ok(from_json(content)?)
     }
 
     pub fn state(&self) -> State {

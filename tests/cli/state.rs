@@ -59,6 +59,7 @@ fn an_exported_cluster_moves_with_its_secrets_and_files_and_the_old_copy_refuses
     let here = Project::new().with_env("CLOUNI_PASSPHRASE", "open sesame");
     here.topology("inputs: {db_password: {type: string}}\nnode_templates: {app: {type: Noted, properties: {port: {get_input: db_password}}}}");
     here.deploy("-i db_password=hunter22");
+    here.exits(1, "state export -c test -o no/such").says(&["cannot write `no/such`"]);
     here.run("state export -c test -o moved");
     let moved = here.path("moved");
     assert!(!String::from_utf8_lossy(&fs::read(&moved).unwrap()).contains("Noted"));
@@ -70,6 +71,7 @@ fn an_exported_cluster_moves_with_its_secrets_and_files_and_the_old_copy_refuses
 
     let there = Project::new();
     let import = format!("state import '{}' --passphrase-file passphrase", moved.display());
+    there.exits(2, &import).says(&["cannot read `passphrase`"]);
     there.write("passphrase", "open barley");
     there.exits(2, &import).says(&["passphrase is wrong"]);
     there.write("passphrase", "open sesame");
@@ -125,6 +127,9 @@ fn a_deeply_nested_result_is_read_back() {
     project.nodes("app: {type: Noted, interfaces: {Standard: {configure: deep.yml}}}");
     project.deploy("");
     project.assert_up_to_date();
+    project.write("passphrase", "open sesame");
+    project.run("state export -c test -o moved --passphrase-file passphrase");
+    project.run("state import moved --passphrase-file passphrase");
     project.run("delete -c test -t gone.yaml");
 }
 

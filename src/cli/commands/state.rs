@@ -10,7 +10,8 @@ use crate::cli::cluster::{self, Intent, Opened};
 use crate::cli::options::Named;
 use crate::cli::pipeline::execute::record_run;
 use crate::cli::{Console, Error, Result};
-use crate::state::Transfer;
+use crate::state::{Transfer, write_private};
+use crate::view::write_patiently;
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:
@@ -73,14 +74,13 @@ fn export(
     let mut opened = Opened::live(console, name, Intent::Move)?;
     let sealed = Transfer::gather(opened.store(), opened.state.clone())?
         .seal(&passphrase.read(console, true)?);
-    let written = match file {
-        Some(path) => {
-            crate::state::write_private(&std::path::absolute(path).unwrap_or(path.into()), sealed)
-                .and_then(|()| fs::File::open(path)?.sync_all())
-        }
-        None => crate::view::write_patiently(std::io::stdout().lock(), &sealed),
-    };
-    written.map_err(|error| Error::Failed(format!("cannot write the export: {error}")))?;
+    match file {
+        Some(path) => write_private(path, sealed)
+            .and_then(|()| fs::File::open(path)?.sync_all())
+            .map_err(Error::unwritable(path))?,
+        None => write_patiently(std::io::stdout().lock(), &sealed)
+            .map_err(|error| Error::Failed(format!("cannot write the export: {error}")))?,
+    }
     opened.state.cluster.exported = true;
     record_run(console, &mut opened, "state export", 0)?;
     console.note(format_args!(
@@ -142,7 +142,9 @@ impl Passphrase {
         };
         let passphrase = match (&self.passphrase_file, std::env::var("CLOUNI_PASSPHRASE")) {
             (Some(path), _) => {
-                fs::read_to_string(path).map_err(|error| usage(&error))?.lines().collect()
+                let unreadable =
+                    |error| usage(&format!("cannot read `{}`: {error}", path.display()));
+                fs::read_to_string(path).map_err(unreadable)?.lines().collect()
             }
             (None, Ok(text)) => text,
             (None, Err(_)) if console.can_ask() => {
