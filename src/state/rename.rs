@@ -76,6 +76,7 @@ fn edit_each<T: Ord>(set: &mut BTreeSet<T>, edit: impl Fn(&mut T)) {
 impl State {
     pub fn rename(&mut self, old: &NodeName, new: &NodeName) {
         let rename = Rename { old, new };
+        edit_each(&mut self.cluster.dormant, |name| rename.name(name));
         self.deployment.exprs_mut(&mut |expr| rename.expr(expr));
         for (mut name, mut node) in take(&mut self.deployment.nodes) {
             rename.name(&mut name);

@@ -45,8 +45,17 @@ pub struct Settings {
 impl Settings {
     /// Goes back to the template and inputs of `remembered`.
     pub fn restore_definition(&mut self, remembered: &Self) {
-        let Self { template, inputs_from, input_files, inputs, secrets, .. } = remembered.clone();
-        *self = Self { template, inputs_from, input_files, inputs, secrets, ..self.clone() };
+        let Self { template, evaluates_jinja, inputs_from, input_files, inputs, secrets, .. } =
+            remembered.clone();
+        *self = Self {
+            template,
+            evaluates_jinja,
+            inputs_from,
+            input_files,
+            inputs,
+            secrets,
+            ..self.clone()
+        };
     }
 }
 
@@ -74,5 +83,22 @@ impl SecretSource {
                 Ok(if text.lines().count() == 1 { text.lines().collect() } else { text })
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_provider_template_is_restored_as_one() {
+        let remembered = Settings {
+            template: "/first.yaml".into(),
+            evaluates_jinja: true,
+            ..Settings::default()
+        };
+        let mut settings = Settings { template: "/other.yaml".into(), ..Settings::default() };
+        settings.restore_definition(&remembered);
+        assert_eq!(settings, remembered);
     }
 }

@@ -100,6 +100,19 @@ fn a_renamed_node_is_not_replaced() {
 }
 
 #[test]
+fn a_forgotten_node_stays_forgotten_when_a_run_renames_it() {
+    let project = Project::new();
+    project.nodes("db: {type: Brief}\napp: {type: Noted}");
+    project.deploy("");
+    project.run("forget -c test db");
+    project.nodes("store: {type: Brief, metadata: {renamed_from: db}}\napp: {type: Noted}");
+    project.run("run -c test app.Standard.configure");
+    assert_eq!(project.journal(), ["app configure"]);
+    project.run("reconcile -c test");
+    assert_eq!(project.journal(), ["app stop", "app start"]);
+}
+
+#[test]
 fn scaling_leaves_survivors_alone_and_reconfigures_who_reads_them_all() {
     let project = Project::new();
     project.write(
