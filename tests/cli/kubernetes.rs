@@ -198,6 +198,20 @@ fn manifests_provider_template_and_playbook_make_the_same_objects() {
 }
 
 #[test]
+fn a_delete_playbook_comes_with_a_warning_for_each_namespace() {
+    let project = Project::new().with_env("KUBECONFIG", "/dev/null");
+    project.topology(
+        "
+        node_templates:
+          shop: {type: kubernetes.nodes.Namespace}
+          web: {type: kubernetes.nodes.Application, properties: {image: nginx}, requirements: [dependency: shop]}",
+    );
+    let said = project.run("delete -t template.yaml -c test -p kubernetes --debug").stderr;
+    assert_eq!(said.matches("warning:").count(), 1, "{said}");
+    assert!(said.contains("deletes `shop` with all that it holds"), "{said}");
+}
+
+#[test]
 fn what_a_pod_cannot_honour_is_named_before_the_cluster_is_asked() {
     let project = Project::new().with_env("KUBECONFIG", "/dev/null");
     project.topology(

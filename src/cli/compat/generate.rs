@@ -16,7 +16,7 @@ use crate::cli::{Console, Error, Result};
 use crate::diagnostic::Diagnostics;
 use crate::plan::Graph;
 use crate::provider::{Context, Provider, Stage, StandIns};
-use crate::resource::{Deployment, Listings};
+use crate::resource::{Deletion, Deployment, Kinds, Listings};
 use crate::state::Settings;
 use crate::tosca::Strictness;
 use crate::value::Value;
@@ -47,7 +47,7 @@ pub async fn playbook(
         Purpose::Delete => Lookups::Deferred,
     };
     let sketch = Sketch::new(console, wanted, legacy, lookups).await?;
-    legacy.deliver(console, &playbook_text(sketch, purpose).await?)?;
+    legacy.deliver(console, &playbook_text(console, sketch, purpose).await?)?;
     let goes_on = !legacy.debug && wanted.access.executor.given().is_some();
     if let Some(path) = legacy.output_file.as_ref().filter(|_| !goes_on) {
         console.note(format_args!(
@@ -58,7 +58,7 @@ pub async fn playbook(
     Ok(!goes_on)
 }
 
-async fn playbook_text(sketch: Sketch, purpose: Purpose) -> Result<String> {
+async fn playbook_text(console: &Console, sketch: Sketch, purpose: Purpose) -> Result<String> {
     let Sketch { compiled, stand_ins, public_key, .. } = sketch;
     let Compiled { opened, session, wanted: mut deployment, .. } = compiled;
     let extra = session.extra.clone();
@@ -76,6 +76,9 @@ async fn playbook_text(sketch: Sketch, purpose: Purpose) -> Result<String> {
             "the file of the public key that new servers accept".into(),
         );
     }
+    if purpose == Purpose::Delete {
+        warn_of_unguarded(console, &deployment, &opened.state.records.kinds);
+    }
     let kinds = opened.provider()?.stock_kinds(&mut deployment, &opened.state.records.kinds);
     let standalone = Standalone {
         cluster: &opened.dir.name,
@@ -91,6 +94,18 @@ async fn playbook_text(sketch: Sketch, purpose: Purpose) -> Result<String> {
         Purpose::Delete => standalone.delete(),
     };
     text.map_err(|unfit| Error::Usage(unfit.to_string()))
+}
+
+/// The check that comes before such a delete is a module that only clouni has.
+fn warn_of_unguarded(console: &Console, deployment: &Deployment, kinds: &Kinds) {
+    let doomed = deployment.nodes.iter().filter(|(_, node)| node.deletion == Deletion::Delete);
+    for (name, node) in doomed {
+        if node.resources.iter().any(|resource| kinds[&resource.kind].before_delete.is_some()) {
+            console.warn(format_args!(
+                "the playbook deletes `{name}` with all that it holds, even what others have put there"
+            ));
+        }
+    }
 }
 
 pub async fn provider_template(console: &Console, wanted: &Wanted, legacy: &Legacy) -> Result {
