@@ -15,8 +15,8 @@ pub struct Extra {
     pub name: &'static str,
     /// Python statements that fail unless the provider's modules could start.
     imports: &'static str,
-    /// The package whose version stands for the whole.
-    package: &'static str,
+    /// A Python expression for the version that stands for the whole.
+    version: &'static str,
     /// If given, its lock names an `ansible` bundle, of which only this collection is installed.
     pub collection: Option<&'static str>,
     /// What it adds to each of [`LOCKS`], in their order.
@@ -40,21 +40,21 @@ pub static EXTRAS: [Extra; 3] = [
                   import azure_rm_common as common\n\
                   assert not common.AZURE_IMPORT_ERROR, common.AZURE_IMPORT_ERROR\n\
                   import azure.cli.core.cloud",
-        package: "azure-mgmt-compute",
+        version: "metadata.version('azure-mgmt-compute')",
         collection: None,
         locks: locks!("azure"),
     },
     Extra {
         name: "gcp",
         imports: "import google.auth.transport.requests, google.cloud.storage",
-        package: "google-auth",
+        version: "metadata.version('google-auth')",
         collection: None,
         locks: locks!("gcp"),
     },
     Extra {
         name: "controller",
-        imports: "import ansible_collections.awx.awx.plugins.module_utils.controller_api",
-        package: "ansible-core",
+        imports: "from ansible_collections.awx.awx.plugins.module_utils import controller_api",
+        version: "controller_api.ControllerAPIModule._COLLECTION_VERSION",
         collection: Some("awx.awx"),
         locks: [include_str!("locks/controller.txt"); 3],
     },
@@ -81,10 +81,10 @@ impl Extra {
 
     /// Imports it, with `folder` on the path too, and prints its version.
     pub(super) fn probe(&self, runtime: &Runtime, folder: Option<&Path>) -> Command {
-        let Self { imports, package, .. } = self;
+        let Self { imports, version, .. } = self;
         let script = format!(
-            "import importlib.metadata, sys\nsys.path += sys.argv[1:]\n{imports}\n\
-             print(importlib.metadata.version('{package}'))"
+            "import sys\nfrom importlib import metadata\nsys.path += sys.argv[1:]\n\
+             {imports}\nprint({version})"
         );
         let mut python = command::python(&runtime.python());
         python.args(["-c", &script]).args(folder);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use console::{Style, measure_text_width};
+use console::{Alignment, Style, measure_text_width, pad_str};
 
 use super::printable;
 use crate::plan::{Action, Change, Plan};
@@ -26,9 +26,9 @@ pub fn plan_text(plan: &Plan, colour: bool) -> String {
             Action::Replace => ("!", Style::new().red()),
             Action::Delete => ("-", Style::new().red()),
         };
-        let head = style
-            .force_styling(colour)
-            .apply_to(format!("{sign} {subject:<width$}  {}", verb(change)));
+        let subject = pad_str(&subject, width, Alignment::Left, None);
+        let head =
+            style.force_styling(colour).apply_to(format!("{sign} {subject}  {}", verb(change)));
         let runs = Some(change.operations.join(", ")).filter(|operations| !operations.is_empty());
         let runs = runs.map(|operations| format!(": runs {operations}")).unwrap_or_default();
         let approval =

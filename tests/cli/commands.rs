@@ -121,6 +121,22 @@ fn doctor_passes_on_a_sound_runtime_and_names_what_is_missing() {
 }
 
 #[test]
+fn doctor_checks_the_collection_where_a_controller_is_named() {
+    let project = Project::new().with_env("CONTROLLER_HOST", "localhost");
+    project.run("setup --controller");
+    let checks = project.run("doctor -p hosts --json").json()["checks"].take();
+    let collection = checks.as_array().unwrap().iter().find(|check| check["name"] == "awx.awx");
+    assert_eq!(collection.unwrap()["detail"], "24.6.1");
+}
+
+#[test]
+fn a_plan_aligns_names_of_wide_characters() {
+    let project = Project::new();
+    project.topology("node_templates: {節点: {type: Brief}, four: {type: Brief}}");
+    project.run("plan -t template.yaml -c test").says(&["+ 節点[1]  create", "+ four[1]  create"]);
+}
+
+#[test]
 fn offline_with_no_runtime_nothing_is_changed() {
     let project = Project::new();
     let data = project.home().display().to_string();
@@ -156,4 +172,6 @@ fn an_sdk_that_cannot_be_installed_is_named_and_does_not_count() {
     let project = project.with_env("CLOUNI_RUNTIME", &own);
     project.exits(1, "setup -p azure").says(&["`azure` does not import", "of your own"]);
     project.run("setup -p openstack");
+    let project = project.with_env("CONTROLLER_HOST", "localhost");
+    project.exits(1, "doctor -p hosts").says(&["clouni setup --controller"]);
 }

@@ -10,10 +10,11 @@ use crate::address::{ClusterName, InstanceAddr};
 use crate::ansible::Reach;
 use crate::apply::Session;
 use crate::cli::cluster::{Intent, Opened};
+use crate::cli::launch::names_controller;
 use crate::cli::options::{Access, Running};
 use crate::cli::pipeline::survey::{Extent, survey};
 use crate::cli::{Console, Error, Result};
-use crate::provider::Provider;
+use crate::provider::{Provider, controller};
 use crate::runtime::{Extra, Runtime};
 use crate::ssh::Patience;
 use crate::state::create_private_dir;
@@ -46,7 +47,12 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
             arguments.provider.or_else(Provider::of_environment).unwrap_or_default(),
         )?,
     };
-    let mut findings = runtime(Extra::for_provider(&opened.settings().provider));
+    let uses_controller = match arguments.cluster_name {
+        Some(_) => controller::is_used(&opened.state),
+        None => names_controller(),
+    };
+    let sdk = Extra::for_provider(&opened.settings().provider);
+    let mut findings = runtime(sdk.into_iter().chain(uses_controller.then(Extra::controller)));
     let has_runtime = findings.iter().all(|(_, finding)| finding.is_ok());
     findings.extend(["ssh", "ssh-keygen"].map(|name| (name.into(), openssh_program(name))));
     findings.push(("state".into(), writable(&console.state_dir()?)));
@@ -70,7 +76,7 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
     report(console, &findings)
 }
 
-fn runtime(extra: Option<&Extra>) -> Vec<Finding> {
+fn runtime(extras: impl Iterator<Item = &'static Extra>) -> Vec<Finding> {
     let inspected = Runtime::find().map_err(Error::from).and_then(|found| {
         let runtime =
             found.ok_or_else(|| Error::Failed("not installed: run `clouni setup`".into()))?;
@@ -86,10 +92,11 @@ fn runtime(extra: Option<&Extra>) -> Vec<Finding> {
     };
     let parts =
         [root].into_iter().chain(found).map(|(name, version)| (name, version.ok_or_else(missing)));
-    let extra = extra.map(|extra| {
-        (format!("{} SDK", extra.name), runtime.extra_version(extra).map_err(Error::from))
+    let extras = extras.map(|extra| {
+        let name = extra.collection.map_or_else(|| format!("{} SDK", extra.name), String::from);
+        (name, runtime.extra_version(extra).map_err(Error::from))
     });
-    parts.chain(extra).collect()
+    parts.chain(extras).collect()
 }
 
 fn openssh_program(name: &str) -> Result<String> {

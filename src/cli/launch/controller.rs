@@ -21,6 +21,10 @@ pub fn credentials() -> Result<Vec<(String, String)>> {
     credentials_from(&variable)
 }
 
+pub fn is_named() -> bool {
+    HOST.into_iter().any(|name| variable(name).is_some())
+}
+
 fn credentials_from(read: Variables) -> Result<Vec<(String, String)>> {
     let host = agreed(read, &HOST)?.ok_or_else(|| Error::Usage(NO_HOST.into()))?;
     if host.contains('@') {

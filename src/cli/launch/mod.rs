@@ -8,7 +8,7 @@ mod watchdog;
 
 use std::path::Path;
 
-pub use self::controller::credentials as controller_credentials;
+pub use self::controller::{credentials as controller_credentials, is_named as names_controller};
 use self::environment::environment;
 pub use self::session::{await_runner, unless_stopped};
 use super::{Console, Error, Result};
