@@ -79,18 +79,29 @@ impl Dag {
             sorted.push(step);
             schedule.succeed(step);
         }
-        if sorted.len() == self.0.node_count() { Ok(sorted) } else { Err(self.cycle()) }
+        if sorted.len() == self.0.node_count() {
+            return Ok(sorted);
+        }
+        Err(Cycle(self.cycles().next().unwrap_or_default()))
     }
 
-    fn cycle(&self) -> Cycle {
-        let circular = |members: &Vec<NodeIndex>| {
+    fn cycles(&self) -> impl Iterator<Item = Vec<Step>> {
+        let is_cycle = |members: &Vec<NodeIndex>| {
             members.len() > 1 || self.0.contains_edge(members[0], members[0])
         };
-        let members = kosaraju_scc(&self.0).into_iter().find(circular).unwrap_or_default();
-        let mut steps: Vec<Step> = members.into_iter().map(NodeIndex::index).collect();
-        steps.sort_unstable();
-        Cycle(steps)
+        kosaraju_scc(&self.0).into_iter().filter(is_cycle).map(|mut members| {
+            members.sort_unstable();
+            members.into_iter().map(NodeIndex::index).collect()
+        })
     }
+}
+
+/// In a graph of `count` vertices, each set that lies on a cycle together, least first.
+pub fn cycles(count: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
+    let mut graph = Dag::default();
+    (0..count).for_each(|_| _ = graph.add_step());
+    edges.into_iter().for_each(|(from, to)| graph.order(from, to));
+    graph.cycles().collect()
 }
 
 /// One pass over a [`Dag`]: what may start, given what has ended.

@@ -7,7 +7,7 @@ mod scan;
 mod tasks;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -116,4 +116,16 @@ pub fn variables_owner(path: &Path) -> Option<&str> {
 /// An absolute path as it is in a copy of the file system that starts at `root`, if there is one.
 pub fn below(root: Option<&Path>, path: &Path) -> PathBuf {
     root.map_or_else(|| path.into(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
+}
+
+/// Removes `.` and `..` as Ansible does: by the text, not by following links.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = normal.pop(),
+            part => normal.push(part),
+        }
+    }
+    normal
 }

@@ -8,8 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::PROJECT_FOLDERS;
 use super::digest::files_under;
+use super::{PROJECT_FOLDERS, normalized};
 
 /// Where Ansible looks for a file that a task names.
 const SEARCHED_FOLDERS: [&str; 6] = ["", "templates", "files", "vars", "tasks", "roles"];
@@ -112,7 +112,7 @@ impl Scanner {
                 let first = word.split('/').next().unwrap_or_default();
                 for (listing, base) in &bases {
                     if listing.contains(first) || (first.starts_with('.') && word.contains('/')) {
-                        let path = tidy(&base.join(word));
+                        let path = normalized(&base.join(word));
                         if path.is_file() || path.join("tasks").is_dir() || copies {
                             found.extend((!self.root.starts_with(&path)).then_some(path));
                         }
@@ -121,7 +121,7 @@ impl Scanner {
             }
             let Some((folder, start, ending)) = computed_name(line) else { continue };
             for (_, base) in &bases {
-                let base = tidy(&base.join(folder));
+                let base = normalized(&base.join(folder));
                 // With nothing to go by, take only the folders that are there for such files.
                 let is_broad = homes.contains(&base)
                     || base.ends_with("roles")
@@ -170,18 +170,6 @@ fn computed_name(line: &str) -> Option<(&str, &str, &str)> {
         .split(|c: char| c.is_whitespace() || "\"',}".contains(c))
         .next()?;
     Some((folder, start, if ending.contains('/') { "" } else { ending }))
-}
-
-/// Removes `.` and `..` as Ansible does: by the text, not by following links.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for part in path.components() {
-        match part {
-            std::path::Component::ParentDir => _ = tidy.pop(),
-            part => tidy.push(part),
-        }
-    }
-    tidy
 }
 
 fn note_variables(text: &str, usage: &mut Usage) {

@@ -224,7 +224,7 @@ impl<'t> Evaluator<'t, '_> {
         Some(Condition::Assert(Assertion {
             value: self.get_attribute(owner, name, &span)?,
             primitive: self.graph.types.primitive(&definition.schema),
-            constraints: self.bound(&filter.constraints, site)?,
+            constraints: self.evaluate_operands(&filter.constraints, site)?,
             span,
         }))
     }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod evaluate;
+mod filter;
 mod function;
 mod inputs;
 mod lookup;

@@ -7,7 +7,6 @@ use serde_json::{Value as Json, json};
 use super::profiles::{NORMATIVE, PROFILES};
 use super::term::Term;
 use super::types::Kind;
-use crate::diagnostic::Source;
 use crate::yaml;
 
 pub struct WrittenType {
@@ -22,8 +21,7 @@ pub struct WrittenType {
 pub fn written_types() -> Vec<WrittenType> {
     let mut types = Vec::new();
     for profile in [&NORMATIVE].into_iter().chain(PROFILES) {
-        let source = Source { path: profile.namespace.into(), text: profile.text.into() };
-        let root = yaml::parse(source.into()).expect("the built-in types are valid YAML");
+        let root = profile.parse();
         for kind in Kind::ALL.map(Kind::word) {
             let section = root.get(&format!("{kind}_types")).and_then(yaml::Node::as_map);
             types.extend(section.into_iter().flatten().map(|entry| WrittenType {

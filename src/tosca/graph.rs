@@ -1,12 +1,10 @@
 //! Nodes connected by their requirements, in one table even when services are nested.
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
-
 use super::report::{quoted_list, unknown};
 use super::service::{NodeTemplate, Requirement, Service, Substitution, Target};
 use super::types::{CapabilityChoice, Entity, Types, names};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::schedule::cycles;
 use crate::yaml::Name;
 
 /// Each node may search the chain under it, which with no limit would take quadratic time.
@@ -250,25 +248,6 @@ impl<'t> Graph<'t> {
         };
         cycles(self.nodes.len(), links).into_iter().map(error).collect()
     }
-}
-
-/// Each set of vertices that lie on a cycle together, in ascending order.
-pub fn cycles(count: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
-    let mut graph = DiGraph::<(), (), usize>::with_capacity(count, count);
-    for _ in 0..count {
-        graph.add_node(());
-    }
-    for (from, to) in edges {
-        graph.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
-    }
-    let is_cycle =
-        |set: &Vec<NodeIndex<usize>>| set.len() > 1 || graph.contains_edge(set[0], set[0]);
-    let sorted = |set: Vec<NodeIndex<usize>>| {
-        let mut members: Vec<usize> = set.into_iter().map(NodeIndex::index).collect();
-        members.sort_unstable();
-        members
-    };
-    kosaraju_scc(&graph).into_iter().filter(is_cycle).map(sorted).collect()
 }
 
 /// The positions of the capabilities of `target` that a choice can mean.

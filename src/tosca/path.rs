@@ -10,7 +10,7 @@ use super::types::{ANY, Artifact, Entity, Key, Property, Schema, Types, names};
 use crate::diagnostic::Diagnostic;
 use crate::yaml::Name;
 
-const KEYWORDS: [&str; 4] = ["SELF", "HOST", "SOURCE", "TARGET"];
+pub const KEYWORDS: [&str; 4] = ["SELF", "HOST", "SOURCE", "TARGET"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Member {

@@ -1,8 +1,9 @@
 //! The folder that a template's paths start from, and which a CSAR's paths may not leave.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::csar;
+use crate::artifact::normalized;
 use crate::diagnostic::Diagnostic;
 
 #[derive(Debug)]
@@ -56,13 +57,7 @@ impl Project {
             return true;
         }
         let start = if name.starts_with('/') { &self.root } else { folder };
-        let mut path = PathBuf::new();
-        for component in start.join(name.trim_start_matches('/')).components() {
-            match component {
-                Component::ParentDir => _ = path.pop(),
-                other => path.push(other),
-            }
-        }
+        let path = normalized(&start.join(name.trim_start_matches('/')));
         self.admits(&path.canonicalize().unwrap_or(path))
     }
 }

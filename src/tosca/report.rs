@@ -149,8 +149,7 @@ pub fn unknown<'a>(
         1..=14 => error.help(format!("the choices are {}", quoted_list(&known))),
         _ => error,
     };
-    // Comparing costs the product of the lengths.
-    if name.len() > 200 { error } else { error.suggest(name, known) }
+    error.suggest(name, known)
 }
 
 /// "`a`, `b`, `c`", cut short if there are many.

@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::tosca::graph::{Owner, cycles};
+use crate::schedule::cycles;
+use crate::tosca::graph::Owner;
 use crate::tosca::path::{Member, part_schema};
 use crate::tosca::primitive::Primitive;
 use crate::tosca::report::{Report, cycle_error};

@@ -2,7 +2,8 @@
 
 use super::Checker;
 use crate::diagnostic::Diagnostic;
-use crate::tosca::graph::{Owner, cycles};
+use crate::schedule::cycles;
+use crate::tosca::graph::Owner;
 use crate::tosca::path::Member;
 use crate::tosca::report::{quoted_list, unknown};
 use crate::tosca::service::PropertyFilter;

@@ -5,10 +5,10 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
 use super::{MAX_ENTRIES, MAX_UNPACKED_BYTES, UNPACKED_EXTENSION, failure, too_large};
+use crate::artifact::Digest;
 use crate::diagnostic::Diagnostic;
 
 type Archive = ZipArchive<BufReader<File>>;
@@ -26,8 +26,8 @@ pub fn unpack(path: &Path, under: &Path) -> Result<PathBuf, Diagnostic> {
     let mut archive =
         ZipArchive::new(BufReader::new(file)).map_err(|cause| failure("unpack", path, cause))?;
     let members = list(&mut archive, path)?;
-    let digest = digest(path).map_err(|cause| failure("read", path, cause))?;
-    let folder = under.join(digest).with_extension(UNPACKED_EXTENSION);
+    let digest = Digest::of_path(path).map_err(|cause| failure("read", path, cause))?;
+    let folder = under.join(&digest.as_str()[..32]).with_extension(UNPACKED_EXTENSION);
     if !folder.is_dir() {
         extract(&mut archive, &members, under, &folder)
             .map_err(|cause| failure("unpack", path, cause))?;
@@ -62,16 +62,6 @@ fn list(archive: &mut Archive, path: &Path) -> Result<Vec<Member>, Diagnostic> {
         });
     }
     if total > MAX_UNPACKED_BYTES { Err(too_large(path)) } else { Ok(members) }
-}
-
-fn digest(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hex::encode(&hasher.finalize()[..16])),
-            count => hasher.update(&buffer[..count]),
-        }
-    }
 }
 
 fn extract(

@@ -5,10 +5,12 @@
 //! marks the spot as reported, so that one mistake makes one error.
 
 mod artifact;
+mod assignment;
 mod fields;
 mod files;
 mod filter;
 mod function;
+mod imports;
 mod interface;
 mod modules;
 mod namespace;

@@ -12,6 +12,7 @@ use super::interface::Level;
 use super::requirement::Templates;
 use crate::address::NodeName;
 use crate::diagnostic::Diagnostic;
+use crate::tosca::path::KEYWORDS;
 use crate::tosca::report::unknown;
 use crate::tosca::service::{Fulfilment, NodeTemplate, Requirement};
 use crate::tosca::types::{Entity, Key, Kind, Named, Origin, names};
@@ -33,7 +34,6 @@ const NODE_KEYS: [&str; 12] = [
     "node_filter",
     "copy",
 ];
-const KEYWORDS: [&str; 4] = ["SELF", "HOST", "SOURCE", "TARGET"];
 
 /// The templates of one section, as written.
 struct Section<'n> {

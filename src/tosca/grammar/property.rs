@@ -1,5 +1,5 @@
-//! Properties, attributes and parameters: definition, refinement and assignment (TOSCA 1.3,
-//! 3.6.9 to 3.6.14).
+//! Definitions and refinements of properties, attributes and parameters (TOSCA 1.3, 3.6.9 to
+//! 3.6.14).
 
 use std::sync::Arc;
 
@@ -7,14 +7,14 @@ use super::fields::Fields;
 use super::files::Version;
 use super::function::is_call;
 use super::{BUILTIN, DefaultValue, Reader};
-use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::tosca::primitive::Primitive;
 use crate::tosca::report::unknown;
-use crate::tosca::term::{Term, TermKind};
-use crate::tosca::types::{Entity, Kind, Origin, Properties, Property, Schema, TypeId, names};
+use crate::tosca::term::Term;
+use crate::tosca::types::{Kind, Properties, Property, Schema, TypeId};
 use crate::yaml::{Entry, Node};
 
-const KEYS: [&str; 11] = [
+pub const KEYS: [&str; 11] = [
     "type",
     "description",
     "required",
@@ -39,7 +39,7 @@ pub enum Role {
 }
 
 impl Role {
-    fn word(self) -> &'static str {
+    pub fn word(self) -> &'static str {
         match self {
             Self::Property => "property",
             Self::Attribute => "attribute",
@@ -48,7 +48,7 @@ impl Role {
         }
     }
 
-    fn section(self) -> &'static str {
+    pub fn section(self) -> &'static str {
         match self {
             Self::Property => "`properties`",
             Self::Attribute => "`attributes`",
@@ -63,7 +63,7 @@ impl Role {
     }
 }
 
-fn has_only_keys(node: &Node, keys: &[&str]) -> bool {
+pub fn has_only_keys(node: &Node, keys: &[&str]) -> bool {
     node.as_map().is_some_and(|entries| {
         !entries.is_empty() && entries.iter().all(|entry| keys.contains(&&*entry.key))
     })
@@ -158,7 +158,7 @@ impl Reader<'_> {
         property.fixed = fix && role == Role::Property;
     }
 
-    fn check_not_fixed(&mut self, property: &Property, node: &Node, what: &str) {
+    pub(super) fn check_not_fixed(&mut self, property: &Property, node: &Node, what: &str) {
         if let Some(fixed) = property.value.as_ref().filter(|_| property.fixed)
             && fixed.untyped() != Term::data(node, None).untyped()
         {
@@ -313,115 +313,5 @@ impl Reader<'_> {
             self.refine_schema(fields, &mut schema, primitive, what);
         }
         Arc::new(schema)
-    }
-
-    /// A template's `properties` and `attributes` (3.6.11, 3.6.13).
-    pub(super) fn assign_values(&mut self, fields: &Fields, entity: &mut Entity, what: &str) {
-        for role in [Role::Property, Role::Attribute] {
-            let section = fields.get(role.section().trim_matches('`'));
-            let entries = self.table(section, role.section());
-            for entry in entries {
-                let option =
-                    (role == Role::Property).then(|| self.unaliased(entry, entries, entity));
-                self.assign(option.flatten().as_ref().unwrap_or(entry), entity, role, what);
-            }
-            // What a malformed section was to give is not also missing.
-            entity.members.incomplete |= section.is_some_and(|node| node.as_map().is_none());
-        }
-    }
-
-    fn assign(&mut self, entry: &Entry, entity: &mut Entity, role: Role, owner: &str) {
-        let Entry { key, value } = entry;
-        if !table_of(entity, role).contains_key(&**key) && !self.admit(entry, entity, role, owner) {
-            return;
-        }
-        let property = Arc::make_mut(&mut table_of(entity, role)[&**key]);
-        let is_extended = role == Role::Attribute
-            && value.get("value").is_some()
-            && has_only_keys(value, &["value", "description"])
-            && (value.get("description").is_some()
-                || self.types.primitive(&property.schema).is_scalar());
-        let value = value.get("value").filter(|_| is_extended).unwrap_or(value);
-        if property.fixed {
-            self.check_not_fixed(property, value, &format!("{} `{key}` of {owner}", role.word()));
-        }
-        property.value = Some(self.term(value));
-        property.origin = Origin::Template;
-    }
-
-    /// Deals with an assignment to a name that the type lacks. Returns whether it now has a place.
-    fn admit(
-        &mut self,
-        Entry { key, .. }: &Entry,
-        entity: &mut Entity,
-        role: Role,
-        owner: &str,
-    ) -> bool {
-        // Each property is also an attribute (3.6.10.4).
-        let reflected = entity.members.properties.get(&**key).cloned();
-        if reflected.is_none() && !entity.members.incomplete {
-            let is_attribute = entity.members.attributes.contains_key(&**key);
-            let kind = entity.type_id.map(|id| self.types[id].kind);
-            let is_open = matches!(kind, Some(Kind::Relationship | Kind::Group | Kind::Policy));
-            let message = format!("{owner} has no {} `{key}`", role.word());
-            let table = table_of(entity, role);
-            let error = match is_attribute {
-                true => {
-                    unknown(key, message, []).help("it is an attribute: set it under `attributes`")
-                }
-                false => unknown(key, message, names(table)),
-            };
-            let meant = closest(key, names(table)).and_then(|meant| table.get_index_of(meant));
-            if is_open && meant.is_none() {
-                // Clouni lets a relationship have any property, and the others block nothing.
-                self.report.departure(error);
-            } else {
-                self.report.push(error);
-                if let Some(meant) = meant.filter(|&meant| table[meant].value.is_none()) {
-                    let invalid = Term { span: key.span.clone(), kind: TermKind::Invalid };
-                    Arc::make_mut(&mut table[meant]).value = Some(invalid);
-                }
-                return false;
-            }
-        }
-        let definition = match reflected {
-            Some(property) => Property { required: false, ..(*property).clone() },
-            None => Property::untyped(&key.span),
-        };
-        table_of(entity, role).insert(key.text.clone(), Arc::new(definition));
-        true
-    }
-
-    /// A template's value for an operation's input, which no type need declare.
-    pub(super) fn assign_input(
-        &mut self,
-        entry: &Entry,
-        declared: Option<&Property>,
-        owner: &str,
-    ) -> Arc<Property> {
-        let Entry { key, value } = entry;
-        // xOpera's templates write inputs as their types do.
-        let takes_maps = declared.is_some_and(|d| self.types.primitive(&d.schema).is_collection());
-        let type_name = value.get("type").and_then(Node::as_text);
-        let is_typed = type_name.is_some_and(|name| self.find_type(Kind::Data, name).is_some());
-        let is_scalar = declared.is_some_and(|d| self.types.primitive(&d.schema).is_scalar());
-        let gives_value = value.get("value").or(value.get("default")).is_some();
-        let is_definition =
-            (is_typed && (gives_value || !takes_maps)) || (is_scalar && gives_value);
-        let mut input = if is_definition && has_only_keys(value, &KEYS) {
-            Arc::unwrap_or_clone(self.definition(entry, declared, Role::OperationInput, owner))
-        } else {
-            let declared = declared.cloned().unwrap_or_else(|| Property::untyped(&key.span));
-            Property { value: Some(self.term(value)), ..declared }
-        };
-        input.origin = Origin::Template;
-        Arc::new(input)
-    }
-}
-
-fn table_of(entity: &mut Entity, role: Role) -> &mut Properties {
-    match role {
-        Role::Attribute => &mut entity.members.attributes,
-        _ => &mut entity.members.properties,
     }
 }

@@ -30,6 +30,12 @@ const FAMILIES: [&str; 6] =
     [".nodes.", ".relationships.", ".capabilities.", ".datatypes.", ".artifacts.", ".interfaces."];
 
 impl Profile {
+    pub fn parse(&self) -> yaml::Node {
+        let path = format!("({} types)", self.namespace).into();
+        let source = Source { path, text: self.text.into() };
+        yaml::parse(source.into()).expect("the built-in types are valid YAML")
+    }
+
     fn is_named_in(&self, text: &str) -> bool {
         text.match_indices(self.namespace).any(|(at, name)| {
             FAMILIES.iter().any(|family| text[at + name.len()..].starts_with(family))
@@ -52,8 +58,7 @@ pub fn needed_by(mut texts: Vec<&str>) -> Vec<&'static Profile> {
 /// Whether a built-in type of a provider declares this property itself.
 pub fn declares(node_type: &str, property: &str) -> bool {
     let own = PROFILES.iter().find(|profile| profile.is_named_in(node_type));
-    let source = own.map(|own| Source { path: own.namespace.into(), text: own.text.into() });
-    let root = source.and_then(|source| yaml::parse(source.into()).ok());
     let path = ["node_types", node_type, "properties", property];
-    root.is_some_and(|root| path.iter().try_fold(&root, |node, key| node.get(key)).is_some())
+    own.map(Profile::parse)
+        .is_some_and(|root| path.iter().try_fold(&root, |node, key| node.get(key)).is_some())
 }

@@ -1,102 +1,17 @@
-//! Completes the graph: finds targets for open requirements (TOSCA 1.3, 2.9), and puts services
-//! in place of substituted nodes (2.10 to 2.14).
+//! Putting an imported service in place of a node (TOSCA 1.3, 2.10 to 2.14).
 
-use std::sync::Arc;
-
-use super::evaluate::{Evaluator, Slot, is_null};
-use super::inputs::GivenInputs;
+use super::Wirer;
 use crate::diagnostic::Diagnostic;
-use crate::tosca::constraint::Constraint;
-use crate::tosca::graph::{
-    Edge, Graph, Link, Owner, capabilities_chosen, capability_for, mismatch,
-};
-use crate::tosca::path::Member;
-use crate::tosca::report::{Report, quoted_list};
-use crate::tosca::service::{Fulfilment, NodeFilter, PropertyFilter, Requirement, Service, Target};
-use crate::tosca::term::{Term, TermKind};
-use crate::tosca::types::{Entity, Key, Origin, RequirementDefinition};
-use crate::tosca::{Strictness, Template};
-use crate::value::Expr;
+use crate::topology::evaluate::{Evaluator, Slot};
+use crate::tosca::graph::{Edge, Owner};
+use crate::tosca::service::{Fulfilment, NodeFilter, Requirement, Service};
+use crate::tosca::types::{Entity, Origin};
 
 const MAX_NODES: usize = 100_000;
 const MAX_NESTING: usize = 32;
 
-struct Wirer<'t, 'w> {
-    graph: Graph<'t>,
-    substitutes: &'t [Service],
-    given: &'w GivenInputs,
-    report: &'w mut Report,
-}
-
-pub fn wire<'t>(template: &'t Template, given: &GivenInputs, report: &mut Report) -> Graph<'t> {
-    let graph = Graph::new(&template.types, &template.service);
-    let mut wirer = Wirer { graph, substitutes: &template.substitutes, given, report };
-    let mut scope = 0;
-    while scope < wirer.graph.scopes.len() {
-        wirer.fulfil_requirements(scope);
-        wirer.substitute_nodes(scope);
-        scope += 1;
-    }
-    // `load` could not see the links that were just made.
-    wirer.graph.cycle_errors().into_iter().for_each(|error| wirer.report.push(error));
-    wirer.graph
-}
-
 impl<'t> Wirer<'t, '_> {
-    /// For filters. The mistakes that it meets are met again when the nodes are read.
-    fn probe(&self) -> Evaluator<'t, '_> {
-        Evaluator::new(&self.graph, self.given, Report::new(Strictness::Lenient))
-    }
-
-    fn fulfil_requirements(&mut self, scope: usize) {
-        let mut probe = self.probe();
-        let mut links = Vec::new();
-        let mut findings = Vec::new();
-        for node in self.graph.nodes_in(scope) {
-            for (at, edge) in self.graph.nodes[node].edges.iter().enumerate() {
-                match probe.target_for(node, edge) {
-                    Ok(Some(link)) => links.push((node, at, link)),
-                    Ok(None) => {}
-                    Err(error) => findings.push(error),
-                }
-            }
-            findings.extend(self.unassigned(node));
-        }
-        // If a filter could not be evaluated, that is the cause and the rest follows from it.
-        if probe.report.has_errors() && !findings.is_empty() {
-            findings = probe.report.take().iter().cloned().collect();
-        }
-        findings.into_iter().for_each(|finding| self.report.push(finding));
-        for (node, at, link) in links {
-            self.graph.nodes[node].edges[at].link = Some(link);
-        }
-    }
-
-    /// Requirements that a node's type demands and that the template never mentions.
-    fn unassigned(&self, node: usize) -> Vec<Diagnostic> {
-        let (entity, edges) = (self.graph.node(node), &self.graph.nodes[node].edges);
-        // Software with no host runs on the orchestrator.
-        let definitions =
-            entity.members.requirements.iter().filter(|(_, it)| !it.is_hosting(self.graph.types));
-        let finding = |(name, definition): (&Key, &Arc<RequirementDefinition>)| {
-            let count = edges.iter().filter(|edge| edge.name.text == *name).count();
-            let least = definition.occurrences.map_or(1, |occurrences| occurrences.min);
-            let owner = (count < least).then(|| self.graph.describe(Owner::Node(node)))?;
-            let message = format!(
-                "{owner} has {count} of the {least} `{name}` requirements that its type asks for"
-            );
-            // Many types leave `occurrences` out without meaning its default of exactly one.
-            let finding = match definition.occurrences {
-                Some(_) => Diagnostic::error(message),
-                None => Diagnostic::warning(message),
-            };
-            let help = format!("add `- {name}: NODE` under its `requirements`");
-            Some(finding.label(&entity.name.span, format!("`{name}` is missing")).help(help))
-        };
-        definitions.filter_map(finding).collect()
-    }
-
-    fn substitute_nodes(&mut self, scope: usize) {
+    pub(super) fn substitute_nodes(&mut self, scope: usize) {
         let mut probe = self.probe();
         let choose = |node| Some((node, self.substitute_for(node, &mut probe).transpose()?));
         let choices: Vec<_> = self.graph.nodes_in(scope).filter_map(choose).collect();
@@ -254,7 +169,7 @@ fn is_implemented(entity: &Entity) -> bool {
     operations.any(|operation| operation.is_implemented())
 }
 
-impl<'t> Evaluator<'t, '_> {
+impl Evaluator<'_, '_> {
     /// A value that the template gives a substituted node must reach someone.
     pub fn check_substituted_values(&mut self) {
         for node in 0..self.graph.nodes.len() {
@@ -290,97 +205,5 @@ impl<'t> Evaluator<'t, '_> {
                 }
             }
         }
-    }
-
-    /// For an open requirement, the one node beside `source` that fits it.
-    fn target_for(&mut self, source: usize, edge: &Edge<'t>) -> Result<Option<Link>, Diagnostic> {
-        let (graph, requirement, site) = (self.graph, edge.requirement, Owner::Node(source));
-        let what = || format!("requirement `{}` of {}", edge.name, graph.describe(site));
-        let mut filters = requirement.filter.iter().chain(&requirement.definition.filter);
-        if let Some(link) = edge.link {
-            if edge.scope != graph.scope_of(site)
-                || filters.all(|it| self.passes(link.node, it, site))
-            {
-                return Ok(None);
-            }
-            let message = format!(
-                "node `{}` does not pass the filter of {}",
-                graph.nodes[link.node].path,
-                what()
-            );
-            return Err(Diagnostic::error(message).label(&edge.name.span, "see its `node_filter`"));
-        }
-        let Target::Open(node_type) = requirement.target else { return Ok(None) };
-        if requirement.is_lookup(graph.types) {
-            return Ok(None);
-        }
-        let fits = |&node: &usize| {
-            let target = graph.node(node);
-            node != source
-                && node_type.is_none_or(|wanted| graph.types.fits(target.type_id, wanted))
-                && mismatch(requirement, target, graph.types, "", &edge.name.span).is_none()
-                && filters.clone().all(|filter| self.passes(node, filter, site))
-        };
-        let candidates: Vec<usize> =
-            graph.nodes_in(graph.nodes[source].scope).filter(fits).collect();
-        let (message, label) = match candidates[..] {
-            [node] => {
-                let capability = capability_for(requirement, graph.node(node), graph.types);
-                return Ok(Some(Link { node, capability }));
-            }
-            [] if requirement.optional => return Ok(None),
-            [] => (format!("no node of the template fulfils {}", what()), "nothing fits"),
-            _ => {
-                let paths: Vec<&str> =
-                    candidates.iter().map(|&node| &*graph.nodes[node].path).collect();
-                (
-                    format!("several nodes fulfil {}: {}", what(), quoted_list(&paths)),
-                    "more than one fits",
-                )
-            }
-        };
-        Err(Diagnostic::error(message)
-            .label(&edge.name.span, label)
-            .help("name its target, as `node: NAME`"))
-    }
-
-    /// Whether a node passes a filter that is written in `site` (3.6.5).
-    fn passes(&mut self, node: usize, filter: &NodeFilter, site: Owner) -> bool {
-        self.has_properties(Owner::Node(node), &filter.properties, site)
-            && filter.capabilities.iter().all(|(choice, filters)| {
-                let mut chosen =
-                    capabilities_chosen(choice, self.graph.node(node), self.graph.types)
-                        .into_iter();
-                chosen.any(|at| self.has_properties(Owner::Capability(node, at), filters, site))
-            })
-    }
-
-    fn has_properties(&mut self, owner: Owner, filters: &[PropertyFilter], site: Owner) -> bool {
-        let mut passes = |PropertyFilter { name, constraints }: &PropertyFilter| {
-            let (name, definition) = self.graph.member(owner, name, Member::Property)?;
-            let value = self.read(Slot::Property(owner, name)).filter(|value| !is_null(value))?;
-            let Expr::Literal(value) = value else { return None };
-            let primitive = self.graph.types.primitive(&definition.schema);
-            let constraints = self.bound(constraints, site)?;
-            Some(constraints.iter().all(|constraint| constraint.admits(&value, primitive)))
-        };
-        filters.iter().all(|filter| passes(filter).unwrap_or(false))
-    }
-
-    /// Constraints with the functions among their operands evaluated.
-    pub fn bound(&mut self, constraints: &[Constraint], site: Owner) -> Option<Vec<Constraint>> {
-        let mut bound = constraints.to_vec();
-        for operand in bound.iter_mut().flat_map(|constraint| &mut constraint.operands) {
-            if matches!(operand.kind, TermKind::Scalar(_)) {
-                continue;
-            }
-            let Expr::Literal(value) = self.untyped(operand, site, "a constraint")? else {
-                let message = "the values in a constraint must be known before a deploy";
-                self.report.error(&operand.span, message, "this reads an attribute");
-                return None;
-            };
-            *operand = Term::evaluated(value, &operand.span);
-        }
-        Some(bound)
     }
 }
