@@ -56,9 +56,13 @@ impl<'a> Finder<'a> {
 
     /// `folder` is that of the TOSCA file that holds the name.
     pub fn artifact(&mut self, name: &str, folder: &Path) -> Result<Artifact, FindError> {
-        let (path, form) = match self.locate(name, folder) {
-            Ok(path) => (path.clone(), self.form(path)?),
-            Err(missing) => self.role(name, folder).ok_or(missing)?,
+        let found = self.locate(name, folder).and_then(|path| Ok((path.clone(), self.form(path)?)));
+        let (path, form) = match found {
+            // A role's name may also be that of a folder of other files.
+            Err(error @ (FindError::Missing { .. } | FindError::NotARole(_))) => {
+                self.role(name, folder).ok_or(error)?
+            }
+            found => found?,
         };
         Ok(Artifact { name: name.into(), form, digest: self.digest(&path)?, path })
     }

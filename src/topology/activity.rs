@@ -17,7 +17,7 @@ use crate::tosca::service::PropertyFilter;
 use crate::tosca::term::Term;
 use crate::tosca::types::{ANY, Origin, Properties, Property};
 use crate::tosca::typing::{Place, typed_member};
-use crate::tosca::workflow::{self as written, Clause};
+use crate::tosca::workflow::{self as written, Clause, assertions};
 use crate::value::Expr;
 use crate::yaml::Name;
 
@@ -95,8 +95,10 @@ impl<'t> Evaluator<'t, '_> {
         }
         let nodes: Vec<Owner> =
             setting.owners.iter().copied().filter(|it| matches!(it, Owner::Node(_))).collect();
-        let is_checked =
-            nodes.iter().all(|&node| self.names_only_attributes(&trigger.condition, node));
+        let is_checked = assertions(&trigger.condition).iter().all(|filter| {
+            let has = |&node| self.graph.member(node, &filter.name, Member::Attribute).is_some();
+            nodes.iter().all(has)
+        });
         let step = Step {
             span: trigger.name.span.clone(),
             targets: self.guards(&nodes, if is_checked { &trigger.condition } else { &[] }),
@@ -111,17 +113,6 @@ impl<'t> Evaluator<'t, '_> {
             action: self.runnable(step),
             has_unchecked_condition: !is_checked,
         }
-    }
-
-    fn names_only_attributes(&self, clauses: &[Clause], owner: Owner) -> bool {
-        clauses.iter().all(|clause| match clause {
-            Clause::And(parts) | Clause::Or(parts) | Clause::Not(parts) => {
-                self.names_only_attributes(parts, owner)
-            }
-            Clause::Assert(filter) => {
-                self.graph.member(owner, &filter.name, Member::Attribute).is_some()
-            }
-        })
     }
 
     /// `inputs` has those that an `inline` gives. The rest come from the user or their defaults.

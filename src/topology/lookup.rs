@@ -28,7 +28,7 @@ impl Evaluator<'_, '_> {
         let mut fields = Fields::new();
         for PropertyFilter { name, constraints } in &filter.properties {
             let Some(constraints) = self.evaluate_operands(constraints, site) else { continue };
-            let [Constraint { operator: Operator::Equal, operands, span }] = &constraints[..]
+            let [Constraint { operator: Operator::Equal, operands, span, .. }] = &constraints[..]
             else {
                 let message = format!("a cloud is searched for one value of `{name}`");
                 self.report.error(&name.span, message, "give a plain value; sizes are minimums");

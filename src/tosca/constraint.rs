@@ -7,13 +7,16 @@ use regex::Regex;
 
 use super::primitive::Primitive;
 use super::term::Term;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::value::Value;
+use crate::yaml::Name;
 
 pub const UNBOUNDED: &str = "UNBOUNDED";
 
 #[derive(Clone, Debug)]
 pub struct Constraint {
+    /// The operator as it is written, such as `in_range`.
+    pub keyword: Name,
     pub span: Span,
     pub operator: Operator,
     /// Two for `in_range`, any number for `valid_values`, and otherwise one.
@@ -37,6 +40,52 @@ pub enum Operator {
 }
 
 impl Constraint {
+    /// Whether it makes sense for `what`, whose values are of type `primitive`.
+    pub fn check_type(&self, primitive: Primitive, what: &str) -> Result<(), Diagnostic> {
+        use Primitive::{Any, Boolean, List, Map, Range, String};
+        let is_ordered = primitive.is_scalar() && primitive != Boolean;
+        let (applies, takes_values) = match self.operator {
+            Operator::Equal | Operator::ValidValues => (true, true),
+            Operator::InRange => (is_ordered || primitive == Range, true),
+            Operator::Length | Operator::MinLength | Operator::MaxLength => {
+                (matches!(primitive, String | List | Map), false)
+            }
+            Operator::Pattern(_) => (primitive == String, false),
+            _ => (is_ordered, true),
+        };
+        if !applies && primitive != Any {
+            let (keyword, expectation) = (&self.keyword, primitive.expectation());
+            let message = format!("`{keyword}` does not apply to {what}, which is {expectation}");
+            return Err(Diagnostic::error(message).label(&keyword.span, "not for this type"));
+        }
+        if takes_values { self.check_operands(primitive, what) } else { Ok(()) }
+    }
+
+    fn check_operands(&self, primitive: Primitive, what: &str) -> Result<(), Diagnostic> {
+        let is_range = matches!(self.operator, Operator::InRange);
+        let primitive = match primitive {
+            Primitive::Range if is_range => Primitive::Integer,
+            scalar if scalar.is_scalar() => scalar,
+            _ => return Ok(()),
+        };
+        let is_valid = |operand: &&Term| match operand.as_name() {
+            Some(text) => primitive.read(&text).is_some() || is_range && &*text == UNBOUNDED,
+            None => !operand.untyped().is_known(),
+        };
+        if let Some(wrong) = self.operands.iter().find(|operand| !is_valid(operand)) {
+            let (keyword, expectation) = (&self.keyword, primitive.expectation());
+            let message = format!("each value of `{keyword}` in {what} must be {expectation}");
+            return Err(
+                Diagnostic::error(message).label(&wrong.span, format!("expected {expectation}"))
+            );
+        }
+        if is_range && !self.admits(&self.operands[0].untyped(), primitive) {
+            let message = format!("`in_range` in {what} ends before it starts");
+            return Err(Diagnostic::error(message).label(&self.span, "an empty range"));
+        }
+        Ok(())
+    }
+
     /// Whether `value`, of type `primitive`, meets it. What is not yet known may.
     pub fn admits(&self, value: &Value, primitive: Primitive) -> bool {
         let operands: Vec<Value> = self.operands.iter().map(Term::untyped).collect();

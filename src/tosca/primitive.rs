@@ -1,6 +1,12 @@
 //! The built-in value types (TOSCA 1.3, 3.3): how their text is read and how they are ordered.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use jiff::civil::{Date, Time};
+use jiff::tz::Offset;
+use regex::Regex;
 
 use super::units::Dimension;
 use crate::value::Value;
@@ -128,6 +134,7 @@ pub fn infer(text: &str) -> Value {
 
 pub fn integer(text: &str) -> Option<i64> {
     match text.split_at_checked(2) {
+        Some(("0x" | "0o", digits)) if digits.starts_with(['+', '-']) => None,
         Some(("0x", digits)) => i64::from_str_radix(digits, 16).ok(),
         Some(("0o", digits)) => i64::from_str_radix(digits, 8).ok(),
         _ => text.parse().ok(),
@@ -159,36 +166,23 @@ fn digits<T: std::str::FromStr>(text: &str) -> Option<T> {
     text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
 }
 
-/// YAML's timestamp, as seconds and nanoseconds since 1970. With no zone it is in UTC.
-fn timestamp(text: &str) -> Option<(i64, u32)> {
-    let (date, rest) = text.split_once(['T', 't', ' ']).unwrap_or((text, "00:00:00"));
-    let rest = rest.trim_start();
-    let (time, zone) = rest.split_at(rest.find(['Z', 'z', '+', '-', ' ']).unwrap_or(rest.len()));
-    let (time, fraction) = time.split_once('.').unwrap_or((time, ""));
-    let [year, month, day] = date.split('-').collect::<Vec<_>>()[..] else { return None };
-    let [hour, minute, second] = time.split(':').collect::<Vec<_>>()[..] else { return None };
-    let (year, month, day) =
-        (digits(year).filter(|_| year.len() == 4)?, digits(month)?, digits(day)?);
-    let civil = jiff::civil::DateTime::new(
-        year,
-        month,
-        day,
-        digits(hour)?,
-        digits(minute)?,
-        digits(second)?,
-        0,
-    );
-    let seconds = jiff::tz::Offset::UTC.to_timestamp(civil.ok()?).ok()?.as_second();
-    let offset = match zone.trim_start().split_at_checked(1) {
-        None | Some(("Z" | "z", "")) => 0,
-        Some((sign @ ("+" | "-"), zone)) => {
-            let (hours, minutes) = zone.split_once(':').unwrap_or((zone, "0"));
-            let minutes = i64::from(digits::<u8>(hours)?) * 60 + i64::from(digits::<u8>(minutes)?);
-            if sign == "-" { -60 * minutes } else { 60 * minutes }
-        }
-        Some(_) => return None,
-    };
-    Some((seconds - offset, digits(&format!("{fraction:0<9.9}"))?))
+/// YAML's timestamp, whose zone may also lack its colon. With no zone it is in UTC.
+fn timestamp(text: &str) -> Option<Timestamp> {
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?x) ^ (?<year>\d{4}) - (?<month>\d\d?) - (?<day>\d\d?)
+            (?: (?:[Tt]|\s+) (?<hour>\d\d?) : (?<minute>\d\d?) : (?<second>\d\d?) (?:\.(?<fraction>\d*))?
+                \s* (?: [Zz] | (?<sign>[-+]) (?<hours>\d\d?) (?: :? (?<minutes>[0-5]\d) )? )? )? $";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let parts = FORM.captures(text)?;
+    let part = |name| parts.name(name).map_or("0", |part| part.as_str());
+    let small = |name| digits::<i8>(part(name));
+    let nanoseconds = digits(&format!("{:0<9.9}", part("fraction")))?;
+    let date = Date::new(digits(part("year"))?, small("month")?, small("day")?).ok()?;
+    let time = Time::new(small("hour")?, small("minute")?, small("second")?, nanoseconds).ok()?;
+    let east = i32::from(small("hours")?) * 3600 + i32::from(small("minutes")?) * 60;
+    let offset = Offset::from_seconds(if part("sign") == "-" { -east } else { east }).ok()?;
+    offset.to_timestamp(date.to_datetime(time)).ok()
 }
 
 /// `major.minor[.fix[.qualifier[-build]]]` (3.3.2). A lone major, as in CentOS 7, is let pass.

@@ -383,7 +383,7 @@ fn complex<'t>(
     let mut fields = IndexMap::new();
     for (name, definition) in definitions {
         let subject = format!("`{name}` in {}", place.subject);
-        let place = place.called(&subject);
+        let place = Place { keeps_type: false, ..place.called(&subject) };
         let value = match (given.get(&**name), &definition.value) {
             (Some(None), _) => None,
             (Some(Some(term)), _) => typed_member(context, term, name, definition, place),

@@ -45,10 +45,12 @@ impl Dimension {
         let text = text.trim();
         let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let unit = &text[number.len()..];
-        // Case tells bits from bytes, and otherwise means nothing.
-        let exact = self.units().iter().find(|(name, _)| *name == unit);
-        let loose = || self.units().iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
-        let (_, factor) = exact.or_else(loose)?;
+        // Case means nothing, except that `bps` counts bits and `Bps` bytes.
+        let is_meant = |name: &str| {
+            name.eq_ignore_ascii_case(unit)
+                && (self != Self::Bitrate || name.ends_with(&unit[unit.len() - "bps".len()..]))
+        };
+        let (_, factor) = self.units().iter().find(|(name, _)| is_meant(name))?;
         let (digits, exponent) = decimal(number.trim_end())?;
         let (product, shift) =
             (digits.checked_mul(*factor)?, exponent.checked_add(FRACTION_DIGITS)?);

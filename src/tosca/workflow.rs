@@ -56,6 +56,15 @@ pub enum Clause {
     Assert(PropertyFilter),
 }
 
+/// The comparisons in a condition, at any depth.
+pub fn assertions(clauses: &[Clause]) -> Vec<&PropertyFilter> {
+    let found = clauses.iter().flat_map(|clause| match clause {
+        Clause::And(parts) | Clause::Or(parts) | Clause::Not(parts) => assertions(parts),
+        Clause::Assert(filter) => vec![filter],
+    });
+    found.collect()
+}
+
 #[derive(Debug)]
 pub struct Trigger {
     pub name: Name,

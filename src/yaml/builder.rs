@@ -111,14 +111,30 @@ impl Builder {
                 self.check_depth(anchored.height, &span)?;
                 self.add(anchored, 0)
             }
-            Event::SequenceStart { style, anchor_id, .. } => {
+            Event::SequenceStart { style, anchor_id, tag, .. } => {
+                self.check_collection_tag(tag.as_deref(), &range)?;
                 self.start(false, style, anchor_id, range)
             }
-            Event::MappingStart { style, anchor_id, .. } => {
+            Event::MappingStart { style, anchor_id, tag, .. } => {
+                self.check_collection_tag(tag.as_deref(), &range)?;
                 self.start(true, style, anchor_id, range)
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(range.end),
             _ => Ok(()),
+        }
+    }
+
+    /// Another tool's tag, such as `!include`, asks for something that would not happen.
+    fn check_collection_tag(
+        &self,
+        tag: Option<&Tag>,
+        range: &Range<usize>,
+    ) -> Result<(), Diagnostic> {
+        let Some(tag) = tag.filter(|tag| tag.core_suffix().is_none()) else { return Ok(()) };
+        match tag.original().as_str() {
+            "!" | "!unsafe" => Ok(()),
+            name if name.starts_with("!!") => Ok(()),
+            name => Err(unknown_tag(name, &self.first_line(range.clone())).help("remove it")),
         }
     }
 
@@ -264,11 +280,15 @@ fn is_plain(style: ScalarStyle, tag: Option<&Tag>, span: &Span) -> Result<bool, 
         (Some("int" | "float" | "bool" | "null"), _) => Ok(true),
         // `!unsafe` is Ansible's mark for text that is not Jinja.
         (Some(_), _) | (_, "!" | "!unsafe" | "!!timestamp" | "!!binary") => Ok(false),
-        (None, name) => Err(Diagnostic::error("unknown YAML tag")
-            // Only the excerpt names it, as it may be a password that lacks its quotes.
-            .label(span, format!("`{name}` is on this value"))
-            .help("put quotes around text that starts with `!`")),
+        (None, name) => {
+            Err(unknown_tag(name, span).help("put quotes around text that starts with `!`"))
+        }
     }
+}
+
+/// Only the excerpt names it, as it may be a password that lacks its quotes.
+fn unknown_tag(name: &str, span: &Span) -> Diagnostic {
+    Diagnostic::error("unknown YAML tag").label(span, format!("`{name}` is on this value"))
 }
 
 /// Pairs keys with values. A map's own keys win over merged ones, and earlier merges over later.

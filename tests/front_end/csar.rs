@@ -133,3 +133,10 @@ fn a_template_in_an_archive_reads_nothing_outside_it() {
         assert_findings(&diagnostics, &["leaves the archive"]);
     }
 }
+
+#[test]
+fn a_hidden_file_is_not_the_template() {
+    let project = Project::new(TEMPLATE).with_bytes("._service.yaml", b"\0\x05\x16\x07");
+    let folder = project.folder.path();
+    assert_eq!(csar::open(folder, folder).unwrap(), project.path());
+}

@@ -150,6 +150,8 @@ fn mistakes_in_functions() {
             ("get_input: wich", "did you mean `which`?"),
             ("get_input: [ which, 0 ]", "has no parts"),
             ("get_input: [ zones, first ]", "not a position in a list"),
+            ("get_property: db, name", "`get_property` must be the only key"),
+            ("get_input: which, default: 2", "`get_input` must be the only key"),
             ("get_property: db", "wrong arguments"),
             ("get_property: [ db ]", "wrong arguments"),
             ("get_property: [ bd, name ]", "did you mean `db`?"),
@@ -225,4 +227,27 @@ fn a_cycle_of_values_lists_its_members() {
             crate::project::assert_findings(&project.build_with(&Default::default()).1, &[&cycle]);
         }
     }
+}
+
+#[test]
+fn a_result_keeps_its_type_only_as_the_whole_of_an_operations_input() {
+    let topology = Project::new(
+        "data_types: { Pair: { properties: { text: { type: string } } } }
+topology_template:
+  inputs: { count: { type: integer, default: 1 } }
+  node_templates:
+    app:
+      type: Root
+      interfaces:
+        Standard:
+          create:
+            implementation: a.sh
+            inputs:
+              whole: { type: string, value: { get_input: count } }
+              part: { type: Pair, value: { text: { get_input: count } } }",
+    )
+    .topology();
+    let inputs = &node(&topology, "app").operations[0].inputs;
+    assert_eq!(inputs["whole"].value, json("1"));
+    assert_eq!(inputs["part"].value, json(r#"{"text":"1"}"#));
 }

@@ -141,6 +141,7 @@ fn type_definition_mistakes() {
                 "range",
             ),
             ("node_types: { A: { requirements: [ { r: Node, s: Node } ] } }", "exactly one key"),
+            ("node_types: { A: { requirements: [ r: Node, r: Endpoint ] } }", "is defined twice"),
             ("node_types: { A: { artifacts: { a: { type: File } } } }", "has no `file`"),
             (
                 "node_types: { A: { artifacts: { a: { type: File, file: f, checksum: c } } } }",
@@ -330,6 +331,10 @@ fn template_mistakes() {
             ("  outputs: { o: { description: none } }", "has no `value`"),
             ("  groups: { g: { type: Servers, members: [ on ] } }", "did you mean `one`?"),
             ("  groups: { g: { type: Servers, members: [ db ] } }", "does not take `db`"),
+            (
+                "  groups: { g: { type: Root, interfaces: { Standard: { create: a.sh } } } }",
+                "warning: an operation of group `g` never runs",
+            ),
             ("  policies: [ p: { type: Spread, targets: [ db ] } ]", "does not take `db`"),
             ("  policies: [ p: { type: Spread, targets: [ x ] } ]", "unknown node or group `x`"),
             (

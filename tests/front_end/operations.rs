@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clouni::artifact::{Finder, Form, SearchPaths};
 use clouni::topology::{File, Operation, OperationHost};
 
 use crate::project::{Project, assert_each_invalid, attribute, node, reference};
@@ -65,6 +66,7 @@ fn the_nearest_input_wins() {
 fn each_form_of_implementation() {
     for (form, primaries, dependencies) in [
         ("a.sh", &["a.sh"][..], &[][..]),
+        ("'file:///opt/a.sh'", &["/opt/a.sh"], &[]),
         ("installer", &["bin/install.sh"], &[]),
         ("[ a.sh, b, c ]", &["a.sh"], &["b", "c"]),
         ("{ implementation: [ a.sh, b.sh ] }", &["a.sh", "b.sh"], &[]),
@@ -170,6 +172,14 @@ fn mistakes_in_operations() {
         &[
             ("Standart: { create: a.sh }", "did you mean `Standard`?"),
             ("Standard: { operations: { craete: a.sh } }", "did you mean `create`?"),
+            (
+                "Standard: { create: a.sh, operations: { create: b.sh } }",
+                "operation `create` twice",
+            ),
+            (
+                "Standard: { create: { implementation: { dependencies: [ a.sh ] } } }",
+                "warning: no `primary` never runs",
+            ),
             ("backup: { notifications: { failed: a.sh } }", "no notification `failed`"),
             ("Standard: { create: { implementaton: a.sh } }", "did you mean `implementation`?"),
             ("Standard: { create: { inputs: { n: many } } }", "must be an integer"),
@@ -196,4 +206,17 @@ fn what_cannot_be_honoured_is_named() {
     ] {
         Project::new(&FRAME.replace("CASE", case)).assert_unbuildable(expected);
     }
+}
+
+#[test]
+fn a_role_is_found_beside_a_folder_of_its_name() {
+    let project = Project::new("")
+        .with_bytes("nginx/site.conf", "")
+        .with_bytes("roles/nginx/tasks/main.yml", "")
+        .with_bytes("other/site.conf", "");
+    let root = project.folder.path().canonicalize().unwrap();
+    let mut finder = Finder::new(&root, root.clone(), &SearchPaths::default);
+    let role = finder.artifact("nginx", &root).unwrap();
+    assert_eq!((role.form, role.path), (Form::Role(None), root.join("roles/nginx")));
+    assert!(finder.artifact("other", &root).unwrap_err().to_string().contains("not a role"));
 }

@@ -93,6 +93,10 @@ fn mistakes_in_requirements() {
             ),
             ("vault: small, vault: large, vault: vault", "no more than 2 of requirement `vault`"),
             ("vault: vault, vault: vault", "capability `api` of node `vault` takes no more than 1"),
+            (
+                "host: { node_filter: { capabilities: [ host: { properties: [ mem_size: 2048 ] } ] } }",
+                "must be a size",
+            ),
             ("host: small, host: large", "more than one host"),
             ("dependency: it", "requirements form a cycle: `it`"),
             ("host: { node_filter: { propertes: [] } }", "did you mean `properties`?"),

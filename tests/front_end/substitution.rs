@@ -162,6 +162,8 @@ fn mistakes_in_mappings() {
     for (right, wrong, expected) in [
         ("node_type: Tier", "node_type: Tear", "unknown node type `Tear`"),
         ("port: [ listen ]", "port: [ lisen ]", "did you mean `listen`?"),
+        ("flavour: plain", "flavor: plain", "warning: did you mean `flavour`?"),
+        ("flavour: plain", "port: { less_than: many }", "must be an integer"),
         ("port: [ listen ]", "", "no input takes the required property `port`"),
         (
             "port: [ listen ]",

@@ -159,6 +159,11 @@ fn mistakes_in_workflows() {
             ("target: a, activities: [], on_success: [ t ]", "has no step `t`"),
             ("target: a, activities: [], on_failure: [ s ]", "form a cycle: `s`"),
             ("target: a, activities: [], filter: [ usde: 1 ]", "did you mean `used`?"),
+            ("target: a, activities: [], filter: [ used: [ less_than: 300 ] ]", "must be a size"),
+            (
+                "target: a, activities: [], filter: [ not: [ used: [ length: 1 ] ] ]",
+                "does not apply",
+            ),
             ("target: a, activities: [], operation_host: SOURCE", "cannot run on `SOURCE`"),
             ("target: a, activities: [ call: backup.dump ]", "unknown activity"),
             (
@@ -221,6 +226,7 @@ fn a_policy_that_breaks_a_constraint_is_invalid_but_still_runs() {
 #[test]
 fn mistakes_in_triggers() {
     policy("", "action: []").assert_invalid("has no `event`");
+    policy("", "event: e, action: [], condition: [ used: 2 ]").assert_invalid("must be a size");
     policy("", "event: e").assert_invalid("has no `action`");
     policy("", "event: e, action: [ call_operation: backup.load ]")
         .assert_invalid("no operation `backup.load`");

@@ -48,6 +48,8 @@ fn each_mistake_is_named() {
         ("a: {<<: 3}", "merge key"),
         ("a: {{ jinja }}", "put quotes around"),
         ("a: !other text", "unknown YAML tag"),
+        ("a: !Join [ b, c ]", "unknown YAML tag"),
+        ("a: !include\n  file: b", "unknown YAML tag"),
         ("a: !vault text", "a `!vault` value cannot stand here"),
     ] {
         let rendered = parse(text).unwrap_err().render(false);
@@ -72,4 +74,11 @@ fn other_encodings_are_named_as_the_cause() {
     {
         Project::new("").with_bytes("service.yaml", bytes).assert_invalid("is not UTF-8");
     }
+}
+
+#[test]
+fn a_collection_may_have_a_standard_tag() {
+    let root = parse("a: !!map { b: !unsafe [ c ], d: !!set { e } }").unwrap();
+    let items = root.get("a").unwrap().get("b").unwrap().as_list().unwrap();
+    assert_eq!(items[0].as_text(), Some("c"));
 }

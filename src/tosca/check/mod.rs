@@ -9,7 +9,7 @@ use super::grammar::{DefaultValue, Definitions};
 use super::graph::{Graph, Owner};
 use super::path::{Member, Miss};
 use super::report::{Report, unknown};
-use super::service::{AttributeSource, Fulfilment, Service};
+use super::service::{AttributeSource, Fulfilment, PropertyFilter, Service, Substitution};
 use super::term::{Call, Term};
 use super::types::{ANY, Entity, Operation, Origin, Properties, Property, Types, names};
 use super::typing::{Context, Place, typed, typed_member};
@@ -70,11 +70,7 @@ impl<'t> Checker<'t, '_> {
         let service = self.service;
         self.check_values(&service.inputs, "input", "the template");
         self.check_values(&service.outputs, "output", "the template");
-        for source in service.substitution.iter().flat_map(|it| it.attributes.values()) {
-            if let AttributeSource::Term(term) = source {
-                self.check_term(term, "an attribute mapping");
-            }
-        }
+        service.substitution.iter().for_each(|it| self.check_substitution(it));
         for (node, vertex) in self.graph.nodes.iter().enumerate() {
             self.check_entity(Owner::Node(node));
             for capability in 0..vertex.template.entity.members.capabilities.len() {
@@ -90,13 +86,34 @@ impl<'t> Checker<'t, '_> {
                 self.check_entity(Owner::RelationshipTemplate(0, template));
             }
         }
-        (0..service.groups.len()).for_each(|group| self.check_entity(Owner::Group(0, group)));
+        (0..service.groups.len()).for_each(|group| self.check_group(group));
         (0..service.policies.len()).for_each(|policy| self.check_entity(Owner::Policy(0, policy)));
         self.check_capability_counts();
         self.check_property_cycles();
         self.graph.cycle_errors().into_iter().for_each(|error| self.report.push(error));
         self.check_workflows();
         self.check_triggers();
+    }
+
+    fn check_substitution(&mut self, substitution: &Substitution) {
+        for source in substitution.attributes.values() {
+            if let AttributeSource::Term(term) = source {
+                self.check_term(term, "an attribute mapping");
+            }
+        }
+        self.check_filter(&substitution.filter, Some(substitution.node_type));
+    }
+
+    fn check_group(&mut self, group: usize) {
+        self.check_entity(Owner::Group(0, group));
+        let Entity { name, members, .. } = &self.service.groups[group].entity;
+        let operations = members.interfaces.values().flat_map(|it| it.operations.values());
+        for operation in operations.filter(|it| it.is_implemented()) {
+            let warning = Diagnostic::warning(format!("an operation of group `{name}` never runs"))
+                .label(&operation.span, "only nodes and relationships are deployed")
+                .help("move it to the group's members");
+            self.report.push(warning);
+        }
     }
 
     fn check_entity(&mut self, owner: Owner) {
@@ -147,6 +164,16 @@ impl<'t> Checker<'t, '_> {
 
     fn check_term(&mut self, term: &Term, subject: &str) {
         typed(self, term, Place::new(subject, &ANY));
+    }
+
+    /// A filter or a condition that compares with a value of another type would never hold.
+    fn check_comparison(&mut self, filter: &PropertyFilter, compared: &Property) {
+        let primitive = self.graph.types.primitive(&compared.schema);
+        for constraint in &filter.constraints {
+            if let Err(error) = constraint.check_type(primitive, &format!("`{}`", filter.name)) {
+                self.report.doubt(error);
+            }
+        }
     }
 
     fn check_required(&mut self, entity: &Entity, what: &str) {
@@ -214,6 +241,10 @@ impl<'t> Checker<'t, '_> {
                 Ok(found) => _ = self.nested(&found.definition.schema, found.rest),
                 Err(miss) => self.report_miss(miss),
             }
+        }
+        if !operation.is_implemented() && !operation.implementation.dependencies.is_empty() {
+            let warning = Diagnostic::warning("an operation with no `primary` never runs");
+            self.report.push(warning.label(&operation.span, "this has only `dependencies`"));
         }
         if let Some(host) = &operation.implementation.host {
             self.check_operation_host(host, self.site);

@@ -120,7 +120,7 @@ impl Checker<'_, '_> {
     }
 
     /// With no type to go by, any node of any type might match.
-    fn check_filter(&mut self, filter: &NodeFilter, target_type: Option<TypeId>) {
+    pub(super) fn check_filter(&mut self, filter: &NodeFilter, target_type: Option<TypeId>) {
         let types = self.graph.types;
         let target = target_type.map(|id| Entity::of_type(&types[id].name, Some(id), types));
         self.check_property_filters(&filter.properties, target.as_ref());
@@ -138,7 +138,7 @@ impl Checker<'_, '_> {
     }
 
     fn check_property_filters(&mut self, filters: &[PropertyFilter], target: Option<&Entity>) {
-        for PropertyFilter { name, constraints } in filters {
+        for filter @ PropertyFilter { name, constraints } in filters {
             if let Some(Entity { name: owner, members, .. }) = target
                 && !members.incomplete
                 && !members.properties.contains_key(&**name)
@@ -147,8 +147,13 @@ impl Checker<'_, '_> {
                     .label(&name.span, "only a derived type can match");
                 self.report.departure(warning.suggest(name, names(&members.properties)));
             }
-            for operand in constraints.iter().flat_map(|constraint| &constraint.operands) {
-                self.check_term(operand, "a `node_filter`");
+            // The functions in a `substitution_filter` are evaluated for the outer node.
+            let operands = constraints.iter().flat_map(|constraint| &constraint.operands);
+            if matches!(self.site, Owner::Node(_)) {
+                operands.for_each(|operand| self.check_term(operand, "a `node_filter`"));
+            }
+            if let Some(property) = target.and_then(|it| it.members.properties.get(&**name)) {
+                self.check_comparison(filter, property);
             }
         }
     }

@@ -6,11 +6,11 @@ use crate::schedule::cycles;
 use crate::tosca::graph::Owner;
 use crate::tosca::path::Member;
 use crate::tosca::report::{quoted_list, unknown};
-use crate::tosca::service::PropertyFilter;
+use crate::tosca::service::Policy;
 use crate::tosca::term::Term;
 use crate::tosca::types::{ANY, Properties, names};
 use crate::tosca::typing::{Place, typed_member};
-use crate::tosca::workflow::{Activity, Clause, Step, Workflow};
+use crate::tosca::workflow::{Activity, Clause, Step, Trigger, Workflow, assertions};
 use crate::yaml::Name;
 
 /// 3.4.1.
@@ -192,53 +192,46 @@ impl Checker<'_, '_> {
     }
 
     fn check_clauses(&mut self, clauses: &[Clause], owner: Owner) {
-        for clause in clauses {
-            match clause {
-                Clause::And(parts) | Clause::Or(parts) | Clause::Not(parts) => {
-                    self.check_clauses(parts, owner)
-                }
-                Clause::Assert(assertion) => self.check_assertion(assertion, owner),
+        self.site = owner;
+        for filter in assertions(clauses) {
+            match self.graph.find_own(owner, &filter.name, Member::Attribute) {
+                Ok((_, attribute)) => self.check_comparison(filter, attribute),
+                Err(miss) => self.report_miss(miss),
+            }
+            for operand in filter.constraints.iter().flat_map(|constraint| &constraint.operands) {
+                self.check_term(operand, "a condition");
             }
         }
     }
 
-    fn check_assertion(
-        &mut self,
-        PropertyFilter { name, constraints }: &PropertyFilter,
-        owner: Owner,
-    ) {
-        self.site = owner;
-        if let Err(miss) = self.graph.find_own(owner, name, Member::Attribute) {
-            self.report_miss(miss);
-        }
-        for operand in constraints.iter().flat_map(|constraint| &constraint.operands) {
-            self.check_term(operand, "a condition");
-        }
-    }
-
-    /// A trigger's condition may be about the event, so its names are not checked.
     pub(super) fn check_triggers(&mut self) {
         for (position, policy) in self.service.policies.values().enumerate() {
             for trigger in policy.triggers.values() {
-                if let Some(filter) = &trigger.target_filter
-                    && filter.node_type.is_none()
-                    && !self.service.nodes.contains_key(&*filter.node)
-                {
-                    let message = format!("unknown node or node type `{}`", filter.node);
-                    self.report.departure(unknown(
-                        &filter.node,
-                        message,
-                        names(&self.service.nodes),
-                    ));
-                }
-                let owners = self.graph.trigger_owners(0, policy, trigger);
-                for activity in &trigger.action {
-                    for error in
-                        self.check_activity(activity, &owners, Some(Owner::Policy(0, position)))
-                    {
-                        self.report.departure(error);
-                    }
-                }
+                self.check_trigger(trigger, policy, Owner::Policy(0, position));
+            }
+        }
+    }
+
+    fn check_trigger(&mut self, trigger: &Trigger, policy: &Policy, site: Owner) {
+        let nodes = &self.service.nodes;
+        if let Some(filter) = &trigger.target_filter
+            && filter.node_type.is_none()
+            && !nodes.contains_key(&*filter.node)
+        {
+            let message = format!("unknown node or node type `{}`", filter.node);
+            self.report.departure(unknown(&filter.node, message, names(nodes)));
+        }
+        let owners = self.graph.trigger_owners(0, policy, trigger);
+        // A name that is no attribute may be about the event.
+        for filter in assertions(&trigger.condition) {
+            let attribute = |&owner| self.graph.member(owner, &filter.name, Member::Attribute);
+            if let Some((_, attribute)) = owners.iter().find_map(attribute) {
+                self.check_comparison(filter, attribute);
+            }
+        }
+        for activity in &trigger.action {
+            for error in self.check_activity(activity, &owners, Some(site)) {
+                self.report.departure(error);
             }
         }
     }

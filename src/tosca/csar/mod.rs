@@ -57,7 +57,11 @@ fn entry_file(root: &Path) -> Result<PathBuf, Diagnostic> {
     }
     let listing = std::fs::read_dir(root).map_err(|cause| failure("read", root, cause))?;
     let is_yaml = |path: &PathBuf| {
-        path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml") && path.is_file()
+        // macOS leaves a binary `._NAME` beside each file that it copies.
+        let is_hidden =
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+        let is_named = path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
+        is_named && !is_hidden && path.is_file()
     };
     let mut files: Vec<PathBuf> =
         listing.flatten().map(|item| item.path()).filter(is_yaml).collect();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Reader;
-use super::files::Version;
+use super::files::{Version, local_path};
 use crate::diagnostic::Diagnostic;
 use crate::tosca::types::{Artifact, Kind, Location, Members, Properties};
 use crate::yaml::{Entry, Name, Node};
@@ -46,9 +46,12 @@ impl Reader<'_> {
     }
 
     fn bare_file(&self, file: Name) -> Artifact {
-        let location = match file.contains("://") {
-            true => Location::Remote(file.clone()),
-            false => Location::Folder(self.file().folder.clone()),
+        let (file, location) = match local_path(&file) {
+            Some(path) => {
+                let file = Name { text: path.into(), span: file.span.clone() };
+                (file, Location::Folder(self.file().folder.clone()))
+            }
+            None => (file.clone(), Location::Remote(file)),
         };
         Artifact {
             file,

@@ -5,10 +5,9 @@ use regex::RegexBuilder;
 use super::Reader;
 use super::function::is_call;
 use crate::diagnostic::Diagnostic;
-use crate::tosca::constraint::{Constraint, Operator, UNBOUNDED};
+use crate::tosca::constraint::{Constraint, Operator};
 use crate::tosca::primitive::Primitive;
 use crate::tosca::service::{NodeFilter, PropertyFilter};
-use crate::tosca::term::Term;
 use crate::tosca::types::{CapabilityChoice, Kind};
 use crate::yaml::{self, Entry, Name, Node};
 
@@ -82,7 +81,8 @@ impl Reader<'_> {
             }
             _ => {}
         }
-        Some(Constraint { span: value.span.clone(), operator, operands: self.terms(operands) })
+        let operands = self.terms(operands);
+        Some(Constraint { keyword: key.clone(), span: value.span.clone(), operator, operands })
     }
 
     fn pattern(&mut self, node: &Node) -> Option<Operator> {
@@ -109,44 +109,8 @@ impl Reader<'_> {
         primitive: Primitive,
         what: &str,
     ) -> Option<Constraint> {
-        use Primitive::{Any, Boolean, List, Map, Range, String};
         let constraint = self.constraint(clause)?;
-        let is_ordered = primitive.is_scalar() && primitive != Boolean;
-        let (applies, takes_values) = match constraint.operator {
-            Operator::Equal | Operator::ValidValues => (true, true),
-            Operator::InRange => (is_ordered || primitive == Range, true),
-            Operator::Length | Operator::MinLength | Operator::MaxLength => {
-                (matches!(primitive, String | List | Map), false)
-            }
-            Operator::Pattern(_) => (primitive == String, false),
-            _ => (is_ordered, true),
-        };
-        let (key, expectation) = (&clause.key, primitive.expectation());
-        if !applies && primitive != Any {
-            let message = format!("`{key}` does not apply to {what}, which is {expectation}");
-            self.report.error(&key.span, message, "not for this type");
-            return None;
-        }
-        let is_range = matches!(constraint.operator, Operator::InRange);
-        let primitive = if primitive == Range && is_range { Primitive::Integer } else { primitive };
-        if !takes_values || !primitive.is_scalar() {
-            return Some(constraint);
-        }
-        let is_valid = |operand: &&Term| match operand.as_name() {
-            Some(text) => primitive.read(&text).is_some() || is_range && &*text == UNBOUNDED,
-            None => !operand.untyped().is_known(),
-        };
-        if let Some(wrong) = constraint.operands.iter().find(|operand| !is_valid(operand)) {
-            let expectation = primitive.expectation();
-            let message = format!("each value of `{key}` in {what} must be {expectation}");
-            self.report.error(&wrong.span, message, format!("expected {expectation}"));
-            return None;
-        }
-        if is_range && !constraint.admits(&constraint.operands[0].untyped(), primitive) {
-            let message = format!("`in_range` in {what} ends before it starts");
-            self.report.error(&constraint.span, message, "an empty range");
-            return None;
-        }
+        constraint.check_type(primitive, what).map_err(|error| self.report.push(error)).ok()?;
         Some(constraint)
     }
 
@@ -168,7 +132,8 @@ impl Reader<'_> {
 
     pub(super) fn equal_to(&mut self, value: &Node) -> Constraint {
         let operands = vec![self.term(value)];
-        Constraint { span: value.span.clone(), operator: Operator::Equal, operands }
+        let keyword = Name { text: "equal".into(), span: value.span.clone() };
+        Constraint { keyword, span: value.span.clone(), operator: Operator::Equal, operands }
     }
 
     fn property_filters(&mut self, list: Option<&Node>) -> Vec<PropertyFilter> {

@@ -19,6 +19,11 @@ pub fn is_call(node: &Node) -> bool {
     as_call(node).is_some()
 }
 
+/// The functions whose names, unlike `join` or `token`, no data has as a key.
+fn getters() -> impl Iterator<Item = &'static str> {
+    Call::NAMES.into_iter().filter(|name| name.starts_with("get_"))
+}
+
 fn usage(function: &str) -> &'static str {
     match function {
         "get_input" => "`get_input: NAME` or `get_input: [NAME, KEY_OR_INDEX, ...]`",
@@ -48,7 +53,11 @@ impl Reader<'_> {
             (yaml::Kind::Null, _) => TermKind::Null,
             (yaml::Kind::Scalar(scalar), _) => TermKind::Scalar(scalar.clone()),
             (yaml::Kind::List(items), _) => TermKind::List(self.terms(items).into()),
-            (yaml::Kind::Map(entries), _) if self.is_misspelt_call(entries) => TermKind::Invalid,
+            (yaml::Kind::Map(entries), _)
+                if self.is_misspelt_call(entries) || self.is_crowded_call(entries) =>
+            {
+                TermKind::Invalid
+            }
             (yaml::Kind::Map(entries), _) => TermKind::Map(
                 entries.iter().map(|entry| (entry.key.clone(), self.term(&entry.value))).collect(),
             ),
@@ -63,14 +72,26 @@ impl Reader<'_> {
     /// Where any value is allowed, a slip in a function's name would pass as a map.
     fn is_misspelt_call(&mut self, entries: &[Entry]) -> bool {
         let [Entry { key, .. }] = entries else { return false };
-        let getters = Call::NAMES.into_iter().filter(|name| name.starts_with("get_"));
-        let meant = key.starts_with(['g', '$']).then(|| closest(key, getters)).flatten();
+        let meant = key.starts_with(['g', '$']).then(|| closest(key, getters())).flatten();
         let Some(meant) = meant.filter(|meant| strsim::osa_distance(key, meant) <= 2) else {
             return false;
         };
         let error = Diagnostic::error(format!("unknown function `{key}`"))
             .label(&key.span, "not a function")
             .help(format!("did you mean `{meant}`?"));
+        self.report.push(error);
+        true
+    }
+
+    /// So would `{ get_property: SELF, port }`, which lacks its brackets and so has two keys.
+    fn is_crowded_call(&mut self, entries: &[Entry]) -> bool {
+        let mut keys = entries.iter().map(|entry| &entry.key);
+        let function = keys.clone().find(|key| getters().any(|name| name == &***key));
+        let Some(function) = function else { return false };
+        let Some(other) = keys.find(|key| key.text != function.text) else { return false };
+        let error = Diagnostic::error(format!("`{function}` must be the only key of its map"))
+            .label(&other.span, "a second key")
+            .help(format!("write {}", usage(function)));
         self.report.push(error);
         true
     }

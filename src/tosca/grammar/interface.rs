@@ -133,8 +133,17 @@ impl Reader<'_> {
         let keys = level.keys();
         let direct = node.as_map().unwrap_or_default().iter();
         let direct = direct.filter(|entry| !keys.contains(&&*entry.key));
+        let listed = self.table(fields.get("operations"), "`operations`");
+        for Entry { key, .. } in direct.clone() {
+            if let Some(again) = listed.iter().find(|entry| entry.key.text == key.text) {
+                let error = Diagnostic::error(format!("{what} has operation `{key}` twice"))
+                    .label(&again.key.span, "under `operations`")
+                    .label(&key.span, "and beside it");
+                self.report.doubt(error);
+            }
+        }
         let Interface { inputs, operations, notifications, incomplete, .. } = interface;
-        for entry in direct.chain(self.table(fields.get("operations"), "`operations`")) {
+        for entry in direct.chain(listed) {
             if *incomplete || self.is_declared(&entry.key, operations, "operation", level, what) {
                 self.operation(entry, operations, inputs, level, what);
             }

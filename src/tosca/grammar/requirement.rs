@@ -1,5 +1,6 @@
 //! Requirements, in types and in templates, and their relationships (TOSCA 1.3, 3.7.3 and 3.8.2).
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -48,8 +49,16 @@ impl Reader<'_> {
         members: &mut Members,
         owner: &str,
     ) {
+        let mut defined = HashMap::new();
         for Entry { key, value } in self.named_items(list, "`requirements`") {
             let what = format!("requirement `{key}` of {owner}");
+            if let Some(first) = defined.insert(&**key, &key.span) {
+                let error = Diagnostic::error(format!("{what} is defined twice"))
+                    .label(&key.span, "given again here")
+                    .label(first, "first given here")
+                    .help("define it once, with `occurrences` for how often it may be assigned");
+                self.report.doubt(error);
+            }
             let inherited = members.requirements.get(&**key);
             let may_be_partial = inherited.is_some() || members.incomplete;
             let mut definition =
