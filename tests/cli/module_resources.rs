@@ -71,6 +71,22 @@ fn a_change_of_identity_replaces_whether_guessed_found_or_stated() {
 }
 
 #[test]
+fn an_update_that_the_module_passes_over_fails() {
+    let project = project();
+    project.nodes(&crate_node("box", "label: a, wood: oak", "metadata: {identity: label}"));
+    project.deploy("");
+    project.edit("template.yaml", "wood: oak", "wood: oak, extras: {a: 1}");
+    project.run("deploy -c test").says(&["changed nothing for the new `extras`"]);
+
+    project.edit("template.yaml", "wood: oak", "wood: ash");
+    for _ in 0..2 {
+        project.exits(1, "deploy -c test").says(&["still returns the old `wood`", "--replace box"]);
+    }
+    project.run("deploy -c test --replace box --yes");
+    assert_eq!(project.read("a.wood"), "ash");
+}
+
+#[test]
 fn what_existed_is_refused_until_it_is_imported() {
     let project = project();
     project.write("old.crate", "theirs");

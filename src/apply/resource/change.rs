@@ -108,7 +108,7 @@ impl Errand<'_> {
             let (call, values) = (self.kind.create.clone(), self.values(&record, &properties));
             record.outdated = Some("its update did not finish".into());
             let result = self.call(&record, &[&call], &values).await?;
-            self.warn_if_unmoved(&record, &properties, &result);
+            self.check_updated(&record, &properties, &result)?;
             self.settle(ResourceRecord { properties, ..record }, result).await;
             return Ok(());
         }

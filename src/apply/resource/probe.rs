@@ -114,24 +114,37 @@ impl Errand<'_> {
         }
     }
 
-    /// Many modules pass over an option that they cannot change in place.
-    pub(super) fn warn_if_unmoved(
+    /// Many modules pass over an option that they cannot change in place. But one such as `timeout`
+    /// rightly changes nothing, so it is a failure only if the module still returns the old value.
+    pub(super) fn check_updated(
         &self,
         former: &ResourceRecord,
         properties: &Map,
-        result: &Object,
-    ) {
+        Object(result): &Object,
+    ) -> Result<(), Setback> {
         let names =
             Vec::from_iter(different_keys(&former.properties, properties).map(String::as_str));
-        if !names.is_empty() && *result.at("changed") != true && self.has(|it| !it.only_reads) {
-            self.pass.session.warn(&format!(
-                "`{}`: its module changed nothing for the new `{}`. If that takes a new {}, give `--replace {}`.",
-                self.address,
-                names.join("`, `"),
-                self.kind.noun,
-                self.address.node,
-            ));
+        if names.is_empty() || result["changed"] == true || self.has(|it| it.only_reads) {
+            return Ok(());
         }
+        let remedy = format!(
+            "If that takes a new {}, give `--replace {}`.",
+            self.kind.noun, self.address.node
+        );
+        let is_still_old = |name: &str| {
+            let old = former.properties.get(name).filter(|_| properties.contains_key(name));
+            old.is_some_and(|old| returns(result, name, &old.to_json()))
+        };
+        if let Some(name) = names.iter().find(|name| is_still_old(name)) {
+            return Err(failed(format!(
+                "its module changed nothing, and still returns the old `{name}`\n{remedy} If both values mean the same, keep the old one."
+            )));
+        }
+        let (address, names) = (self.address, names.join("`, `"));
+        self.pass.session.warn(&format!(
+            "`{address}`: its module changed nothing for the new `{names}`. {remedy}"
+        ));
+        Ok(())
     }
 
     /// Records a create or an update that has succeeded.
@@ -205,4 +218,11 @@ impl Errand<'_> {
         record.attributes.insert(RETURNED.into(), Value::Map(returned));
         record.attributes.insert("id".into(), self.kind.label(&record.properties).into());
     }
+}
+
+/// Modules return a resource's fields either directly or in one map.
+fn returns(result: &Json, field: &str, value: &Json) -> bool {
+    let entries = result.as_object().into_iter().flatten();
+    let inner = entries.filter(|(name, _)| !BOOKKEEPING.contains(&name.as_str())).map(|(_, it)| it);
+    std::iter::once(result).chain(inner).any(|fields| fields.get(field) == Some(value))
 }
