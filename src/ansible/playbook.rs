@@ -17,6 +17,8 @@ pub(super) const INPUTS_BY_HOST: &str = "clouni_inputs";
 pub(super) const INCLUDE: &str = "ansible.builtin.include_tasks";
 pub(super) const SCRIPT: &str = "clouni.clouni.script";
 
+type Entry = (String, Yaml);
+
 /// A host that a playbook runs on.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -36,7 +38,7 @@ pub struct Playbook {
     pub(super) secrets: SecretStore,
 }
 
-pub(super) fn task(name: &str, module: &str, arguments: Yaml) -> Vec<(String, Yaml)> {
+pub(super) fn task(name: &str, module: &str, arguments: Yaml) -> Vec<Entry> {
     vec![("name".into(), name.into()), (module.into(), arguments)]
 }
 
@@ -59,11 +61,25 @@ impl Playbook {
             call_task(title, module, Yaml::data(arguments, &mut playbook.secrets))
         });
         let tasks = tasks.collect();
+        playbook.with_calls(title, tasks)
+    }
+
+    /// Calls a module for all the targets at once. Their inputs, which have the same names, are its
+    /// arguments.
+    pub fn of_alike_calls(title: &str, module: &str, targets: Vec<Target>) -> Self {
+        let mut playbook = Self::new(targets);
+        let (arguments, by_host) = playbook.inputs();
+        let mut task = call_task(title, module, Yaml::Map(arguments));
+        task.set("vars", Yaml::Map(Vec::from_iter(by_host)));
+        playbook.with_calls(title, vec![task])
+    }
+
+    fn with_calls(mut self, title: &str, tasks: Vec<Yaml>) -> Self {
         let mut play = play(title, false, tasks);
         // An `ansible.cfg` that turns `become` on means the hosts, not the cloud's modules.
         play.push(("become".into(), Value::Bool(false).into()));
-        playbook.plays.push(Yaml::Map(play));
-        playbook
+        self.plays.push(Yaml::Map(play));
+        self
     }
 
     /// For a playbook of calls. Ansible may put these on a command line.
@@ -194,8 +210,15 @@ impl Playbook {
         )
     }
 
-    /// An input that differs between the hosts is looked up by host. Others get the first's.
     fn variables(&mut self) -> Yaml {
+        let (mut variables, by_host) = self.inputs();
+        variables.extend(by_host);
+        Yaml::Map(variables)
+    }
+
+    /// An input that differs between the hosts is looked up in the variable that comes second.
+    /// Hosts that are not targets get the first's.
+    fn inputs(&mut self) -> (Vec<Entry>, Option<Entry>) {
         let names: IndexSet<_> =
             self.targets.iter().flat_map(|target| target.inputs.keys()).collect();
         let first = &self.targets[0];
@@ -216,14 +239,11 @@ impl Playbook {
                 shared.map_or(looked_up, |value| Yaml::data(value, &mut self.secrets)),
             ));
         }
-        if differ {
-            variables.push((INPUTS_BY_HOST.into(), self.by_host()));
-        }
-        Yaml::Map(variables)
+        (variables, differ.then(|| (INPUTS_BY_HOST.into(), self.by_host())))
     }
 }
 
-fn keywords(escalation: &Become) -> impl Iterator<Item = (String, Yaml)> {
+fn keywords(escalation: &Become) -> impl Iterator<Item = Entry> {
     let user = escalation.user.as_deref().map(|user| ("become_user".into(), user.into()));
     [("become".into(), Value::Bool(true).into())].into_iter().chain(user)
 }
@@ -238,7 +258,7 @@ fn import(playbook: &Artifact, sources: &Sources) -> Yaml {
     Yaml::map([(IMPORT, lookup), ("vars", Yaml::map([("clouni_playbook", path)]))])
 }
 
-pub(super) fn play(title: &str, gathers_facts: bool, tasks: Vec<Yaml>) -> Vec<(String, Yaml)> {
+pub(super) fn play(title: &str, gathers_facts: bool, tasks: Vec<Yaml>) -> Vec<Entry> {
     let keys = [
         ("name", title.into()),
         ("hosts", OPERATION_GROUP.into()),

@@ -12,7 +12,8 @@ use tokio::time::Instant;
 use super::Session;
 use super::retry::Backoff;
 use super::session::{Play, Played};
-use crate::ansible::{Playbook, Sources};
+use crate::ansible::{Playbook, Sources, Target};
+use crate::event::Failure;
 use crate::resource::{Call, Listing, Listings, Object};
 use crate::value::{Map, Value};
 
@@ -48,59 +49,107 @@ pub async fn survey<'a>(
             }
         }
     };
+    let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for listing in listings.into_values() {
+        let Call { module, .. } = &listing.call;
+        let options = Vec::from_iter(arguments(&listing.call).into_keys());
+        alike.entry((module, options)).or_default().push(listing);
+    }
     let (account, lists) =
-        tokio::join!(account, join_all(listings.values().map(|listing| list(session, listing))));
-    let account = account?;
-    let lists = listings.keys().zip(lists).map(|(name, objects)| Ok((name.to_string(), objects?)));
-    Ok(Survey { account, listings: lists.collect::<Result<_, _>>()? })
+        tokio::join!(account, join_all(alike.values().map(|alike| list(session, alike))));
+    let mut survey = Survey { account: account?, listings: Listings::new() };
+    for (alike, lists) in alike.values().zip(lists) {
+        survey.listings.extend(alike.iter().map(|listing| listing.name.clone()).zip(lists?));
+    }
+    Ok(survey)
 }
 
-async fn list(session: &Session, listing: &Listing) -> Result<Vec<Object>, CloudError> {
-    match ask(session, &listing.name, &listing.call).await?.0 {
+async fn list(session: &Session, alike: &[&Listing]) -> Result<Vec<Vec<Object>>, CloudError> {
+    let queries = Vec::from_iter(alike.iter().map(|it| Query { what: &it.name, call: &it.call }));
+    let objects = |(query, Object(answer)): (&Query, Object)| match answer {
         serde_json::Value::Array(objects) => {
-            Ok(objects.into_iter().map(|json| listing.call.object(json)).collect())
+            Ok(objects.into_iter().map(|json| query.call.object(json)).collect())
         }
         // Taking this for an empty list would make every resource seem gone.
-        _ => {
-            Err(CloudError { what: listing.name.clone(), cause: "its answer holds no list".into() })
-        }
-    }
+        _ => Err(CloudError { what: query.what.into(), cause: "its answer holds no list".into() }),
+    };
+    queries.iter().zip(ask_alike(session, &queries).await?).map(objects).collect()
 }
 
 /// Makes one call that changes nothing.
 pub async fn ask(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
-    let mut backoff = Backoff::default();
+    Ok(ask_alike(session, &[Query { what, call }]).await?.remove(0))
+}
+
+struct Query<'a> {
+    what: &'a str,
+    call: &'a Call,
+}
+
+fn arguments(call: &Call) -> Map {
+    match call.arguments_with(&Map::new()) {
+        Value::Map(arguments) => arguments,
+        _ => Map::new(),
+    }
+}
+
+/// For calls of one module with the same options. Only those that fail are made again.
+async fn ask_alike(session: &Session, queries: &[Query<'_>]) -> Result<Vec<Object>, CloudError> {
+    let (mut answers, mut backoff) = (BTreeMap::new(), Backoff::default());
     loop {
-        match ask_once(session, what, call).await {
-            Err(error) if backoff.allows(&error.cause, &session.stop).await => {}
-            answer => return answer,
+        let (places, open): (Vec<_>, Vec<_>) =
+            queries.iter().enumerate().filter(|(place, _)| !answers.contains_key(place)).unzip();
+        let mut first_error = None;
+        for (place, answer) in places.into_iter().zip(ask_once(session, &open).await) {
+            match answer {
+                Ok(object) => _ = answers.insert(place, object),
+                Err(cause) => {
+                    let (what, cause) = (queries[place].what.into(), session.mask(&cause));
+                    first_error.get_or_insert(CloudError { what, cause });
+                }
+            }
+        }
+        match first_error {
+            None => return Ok(answers.into_values().collect()),
+            Some(error) if backoff.allows(&error.cause, &session.stop).await => {}
+            Some(error) => return Err(error),
         }
     }
 }
 
-async fn ask_once(session: &Session, what: &str, call: &Call) -> Result<Object, CloudError> {
-    let error = |cause: &str| CloudError { what: what.into(), cause: session.mask(cause) };
-    let folder =
-        session.scratch().map_err(|e| error(&e.to_string()))?.join(session.unique().to_string());
-    let calls = [(call.module.as_str(), call.arguments_with(&Map::new()))];
+/// Each call is a host of one play, which costs far less than a playbook of its own.
+async fn ask_once(session: &Session, queries: &[&Query<'_>]) -> Vec<Result<Object, String>> {
+    let folder = match session.scratch() {
+        Ok(scratch) => scratch.join(session.unique().to_string()),
+        Err(error) => return vec![Err(error.to_string()); queries.len()],
+    };
+    let names = Vec::from_iter((1..=queries.len()).map(|number| format!("call{number}")));
+    let targets = names.iter().zip(queries).map(|(name, query)| Target {
+        name: name.clone(),
+        ..session.orchestrator(arguments(query.call))
+    });
     let playbook =
-        Playbook::of_calls(&format!("Get the {what}"), &calls, session.orchestrator(Map::new()))
-            .with_keywords(&session.extra, None);
-    let sources = Sources::default();
+        Playbook::of_alike_calls("Ask the cloud", &queries[0].call.module, targets.collect());
     let play = Play {
-        playbook,
+        playbook: playbook.with_keywords(&session.extra, None),
         folder: folder.clone(),
-        sources: &sources,
+        sources: &Sources::default(),
         cluster: None,
         timeout: CALL_TIMEOUT,
         is_check: false,
     };
-    let played = session.play(play, drop).await;
+    let report = session.play(play, drop).await.report;
     _ = std::fs::remove_dir_all(folder);
-    match played.report.all_failures().first() {
-        Some(failure) => Err(error(&failure.message)),
-        None => Ok(played.object(call)),
-    }
+    let failures = report.all_failures();
+    let answer = |(name, query): (&String, &&Query)| {
+        let is_own = |failure: &&Failure| failure.host.as_ref().is_none_or(|host| host == name);
+        match (failures.iter().find(is_own), report.hosts.get(name)) {
+            (Some(failure), _) => Err(failure.message.clone()),
+            (None, Some(host)) if !host.result.is_null() => Ok(query.call.answer(&host.result)),
+            (None, _) => Err("its call was not made".into()),
+        }
+    };
+    names.iter().zip(queries).map(answer).collect()
 }
 
 impl Played {
@@ -110,7 +159,7 @@ impl Played {
     }
 
     pub fn object(&self, call: &Call) -> Object {
-        call.object(crate::resource::at(self.result(), &call.result).clone())
+        call.answer(self.result())
     }
 }
 
@@ -136,6 +185,7 @@ impl Watcher {
         }
         tokio::time::sleep_until(asked + pause).await;
         let began = Instant::now();
-        latest.insert((began, list(session, listing).await.map(Rc::new))).1.clone()
+        let objects = list(session, &[listing]).await.map(|mut lists| Rc::new(lists.remove(0)));
+        latest.insert((began, objects)).1.clone()
     }
 }

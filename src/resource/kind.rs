@@ -268,6 +268,11 @@ impl Call {
         Object(json)
     }
 
+    /// The object within a module's whole result.
+    pub fn answer(&self, result: &Json) -> Object {
+        self.object(super::at(result, &self.result).clone())
+    }
+
     /// The arguments, with each `$name` replaced by its entry of `values`, or left out.
     pub fn arguments_with(&self, values: &Map) -> Value {
         fn fill(json: &Json, values: &Map) -> Option<Value> {
