@@ -202,6 +202,13 @@ pub struct ResourceAddr {
     pub role: String,
 }
 
+impl ResourceAddr {
+    /// `None` when all the node's instances share the resource.
+    pub fn instance(&self) -> Option<InstanceAddr> {
+        self.key.as_ref().map(|key| self.node.instance(key))
+    }
+}
+
 impl fmt::Display for ResourceAddr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let owner = Selector { node: self.node.clone(), key: self.key.clone() };

@@ -133,13 +133,17 @@ impl Session {
         self.secrets.borrow().mask(text)
     }
 
+    pub fn is_secret_in(&self, text: &str) -> bool {
+        self.secrets.borrow().are_in(text)
+    }
+
     pub(super) fn mask_failure(&self, failure: &mut Failure) {
         let texts =
             [&mut failure.task, &mut failure.stderr, &mut failure.stdout].into_iter().flatten();
         texts.chain([&mut failure.message]).for_each(|text| *text = self.mask(text));
     }
 
-    pub(super) fn learn_secrets(&self, deployment: &Deployment, records: &Records) {
+    pub fn learn_secrets(&self, deployment: &Deployment, records: &Records) {
         let mut secrets = self.secrets.borrow_mut();
         let written =
             records.instances.values().flat_map(|record| record.written.values().flatten());

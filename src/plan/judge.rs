@@ -210,7 +210,7 @@ impl Judge<'_> {
     }
 
     pub fn properties(&self, resource: &Resource) -> Result<Map, (String, EvalError)> {
-        let instance = resource.address.key.as_ref().map(|key| resource.address.node.instance(key));
+        let instance = resource.address.instance();
         self.world.view(instance.as_ref()).evaluate_all(&resource.properties)
     }
 

@@ -19,7 +19,12 @@ impl Lock {
     pub fn acquire(dir: &ClusterDir, holder: &str, wait: Duration) -> Result<Self, StateError> {
         create_private_dir(&dir.path).map_err(StateError::io(&dir.path))?;
         let path = dir.path.join("lock");
-        let Some(mut lock) = Self::take(&path, wait)? else {
+        let taken = match Self::take(&path, wait)? {
+            // No run has it, so somebody was only asking whether one has.
+            None if !Self::is_held(dir) => Self::take(&path, STRAGGLERS)?,
+            taken => taken,
+        };
+        let Some(mut lock) = taken else {
             let holder = fs::read_to_string(&path).map_err(StateError::io(&path))?;
             return Err(StateError::Locked { holder });
         };
@@ -56,5 +61,25 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // A child between fork and exec shares the descriptor, so closing it is not enough.
         _ = self.0.unlock();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn asking_whether_it_is_held_turns_no_run_away() {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = ClusterDir { path: folder.path().into(), name: "test".parse().unwrap() };
+        let asker = File::create(dir.path.join("lock")).unwrap();
+        asker.lock_shared().unwrap();
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(200));
+            asker.unlock().unwrap();
+        });
+        let _lock = Lock::acquire(&dir, "the first", Duration::ZERO).unwrap();
+        let second = Lock::acquire(&dir, "the second", Duration::ZERO);
+        assert!(matches!(second, Err(StateError::Locked { holder }) if holder == "the first"));
     }
 }

@@ -135,3 +135,25 @@ address.release()"
     project.delete();
     assert_eq!(cloud.leftovers(), NOTHING);
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_secret_that_the_cloud_lists_is_not_kept() {
+    let (cloud, project) = (reserve(), Project::new());
+    project.topology(
+        "
+        inputs: {token: {type: string}}
+        node_templates:
+          net:
+            type: tosca.nodes.network.Network
+            properties: {network_name: {get_input: token}, cidr: 10.77.0.0/24}",
+    );
+    project.deploy("-p amazon -i token=marker-listed");
+    assert!(project.state("listings.json").exists());
+    project.run("deploy -c test");
+    assert_eq!(project.changes("--no-refresh"), NOTHING);
+    let found = project.shell("grep -rl marker-listed ~ || true");
+    assert_eq!(found.stdout, "");
+    project.delete();
+    assert_eq!(cloud.leftovers(), NOTHING);
+}

@@ -156,7 +156,7 @@ impl<'a> Writer<'a> {
         let (kind, address) = (self.stock_kind(resource)?, &resource.address);
         let needs = resource.needs();
         self.await_ready(|other| needs.contains(&other.address));
-        let from = address.key.as_ref().map(|key| address.node.instance(key));
+        let from = address.instance();
         let reader = Reader { from: from.as_ref(), peer: None };
         let properties =
             self.translator.values(&resource.properties, reader, address.node.as_str());

@@ -116,7 +116,7 @@ async fn deploy(
     let plan = planning.plan(console, opened, steering, &mut request).await?;
     approve(console, &plan, approval, Purpose::Deploy)?;
     if was_asked {
-        survey::remember(opened, &listings);
+        survey::remember(session, opened, wanted, &listings);
     } else if plan.changes.iter().any(|change| change.resource.is_some()) {
         survey::survey(session, opened, Extent::Account).await?;
     }

@@ -58,7 +58,7 @@ fn forget(state: &mut State, name: &str) -> Result<Vec<String>> {
             selector.as_ref().is_some_and(|meant| meant.matches(&node.instance(&instance.key)))
         })
     };
-    let is_hosted = |it: &ResourceAddr| it.key.iter().any(|key| is_on_it(&it.node.instance(key)));
+    let is_hosted = |it: &ResourceAddr| it.instance().is_some_and(|it| is_on_it(&it));
     let resources: Vec<_> =
         records.resources.keys().filter(|it| is_meant(it) || is_hosted(it)).cloned().collect();
     let instances: Vec<_> =

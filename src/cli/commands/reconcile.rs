@@ -50,7 +50,7 @@ pub async fn run(arguments: Arguments, console: &Console) -> Result {
                 LONGEST_PAUSE.min(factor * 2)
             }
         };
-        stop.unless_stopped(tokio::time::sleep(interval * factor)).await;
+        stop.unless_stopped(tokio::time::sleep(interval.saturating_mul(factor))).await;
         stop.cause().map_or(Ok(()), |cause| Err(Error::Stopped(cause)))?;
     }
 }

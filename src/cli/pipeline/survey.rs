@@ -6,7 +6,7 @@ use crate::cli::launch::{await_runner, unless_stopped};
 use crate::cli::{Error, Result};
 use crate::plan::{refresh, strays};
 use crate::provider::{Catalog, controller};
-use crate::resource::{Listing, Listings, Object};
+use crate::resource::{Deployment, Listing, Listings, Object};
 use crate::state::{State, write_private};
 use crate::topology::Topology;
 use crate::value::{Map, Value};
@@ -128,7 +128,7 @@ fn check_account(known: Option<&Map>, found: &Map) -> Result {
 }
 
 /// Keeps the listings for `--no-refresh`, but for the kinds whose objects hold users' data.
-pub fn remember(opened: &Opened, listings: &Listings) {
+pub fn remember(session: &Session, opened: &Opened, wanted: &Deployment, listings: &Listings) {
     let kinds = opened.state.records.kinds.values();
     let bulky = kinds.filter(|kind| kind.readiness.as_ref().is_some_and(|it| !it.is_remembered));
     let bulky: Vec<_> = bulky.map(|kind| &kind.list.name).collect();
@@ -137,13 +137,18 @@ pub fn remember(opened: &Opened, listings: &Listings) {
     let is_kept = |name: &String| !bulky.contains(&name) && !in_controller.contains(name);
     let kept: std::collections::BTreeMap<_, _> =
         listings.iter().filter(|(name, _)| is_kept(name)).collect();
-    if !kept.is_empty() {
-        // Without it, `--no-refresh` merely asks the cloud.
-        _ = write_private(
-            &opened.dir.listings(),
-            serde_json::to_vec(&kept).expect("listings are plain data"),
-        );
+    if kept.is_empty() {
+        return;
     }
+    let text = serde_json::to_string(&kept).expect("listings are plain data");
+    for deployment in [&opened.state.deployment, wanted] {
+        session.learn_secrets(deployment, &opened.state.records);
+    }
+    // Any name or tag may have been made from a secret. Without the file, the cloud is asked.
+    _ = match session.is_secret_in(&text) {
+        true => std::fs::remove_file(opened.dir.listings()),
+        false => write_private(&opened.dir.listings(), text),
+    };
 }
 
 pub fn remembered(opened: &Opened) -> Option<Listings> {

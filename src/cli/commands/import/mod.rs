@@ -186,7 +186,7 @@ fn adopt(
         .iter()
         .find(|object| object.id() == id)
         .expect("the id comes from this listing");
-    let instance = address.key.as_ref().map(|key| address.node.instance(key));
+    let instance = address.instance();
     let mut properties =
         World::new(wanted, records).view(instance.as_ref()).evaluate_set(&resource.properties);
     properties.retain(|name, _| !kind.unsent.contains(name));

@@ -21,7 +21,7 @@ pub async fn import(
 ) -> Result<String> {
     let (state, address) = (&opened.state, &resource.address);
     let (world, kind) = (World::new(wanted, &state.records), &state.records.kinds[&resource.kind]);
-    let instance = address.key.as_ref().map(|key| address.node.instance(key));
+    let instance = address.instance();
     let properties = world.view(instance.as_ref()).evaluate_all(&resource.properties);
     let properties = properties.map_err(|(name, cause)| {
         Error::Usage(format!(

@@ -86,7 +86,7 @@ fn choose(
     found: &[Option<String>],
 ) -> Option<String> {
     let (records, address) = (&opened.state.records, &resource.address);
-    let instance = address.key.as_ref().map(|key| address.node.instance(key));
+    let instance = address.instance();
     let properties =
         World::new(wanted, records).view(instance.as_ref()).evaluate_set(&resource.properties);
     let objects = listings.get(&records.kinds[&resource.kind].list.name)?;
