@@ -63,8 +63,7 @@ impl Folder<'_> {
             playbook.secrets.extend(cluster.secrets.clone());
         }
         let own = playbook.targets.iter().map(|target| {
-            let variables =
-                target.host.as_ref().map(|host| host.all_variables()).unwrap_or_default();
+            let variables = target.host.as_ref().map_or_default(|host| host.all_variables());
             (&target.name, Yaml::data(&Value::Map(variables), &mut Default::default()))
         });
         self.put("inventory.yml", &group(Yaml::map(own)))?;

@@ -155,7 +155,7 @@ impl Launch {
 
     /// The shell command that runs a step's playbook with stock Ansible.
     pub(super) fn by_hand(&self, folder: &Path, arguments: &[String]) -> String {
-        let quote = |word: &str| shlex::try_quote(word).map(String::from).unwrap_or_default();
+        let quote = |word: &str| shlex::try_quote(word).map_or_default(String::from);
         let settings =
             self.environment.iter().map(|(name, value)| format!("{name}={}", quote(value)));
         let program = self.runtime.program("ansible-playbook").display().to_string();

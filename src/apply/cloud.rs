@@ -17,7 +17,7 @@ use crate::event::Failure;
 use crate::resource::{Call, Listing, Listings, Object};
 use crate::value::{Map, Value};
 
-pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(600);
+pub(super) const CALL_TIMEOUT: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot get the {what} from the cloud: {cause}")]

@@ -69,7 +69,7 @@ pub(super) async fn drive(
         while !session.stop.is_stopping()
             && let Some(step) = schedule.next_ready()
         {
-            let lost = losses.get(&step).map(|(keys, _)| keys.clone()).unwrap_or_default();
+            let lost = losses.get(&step).map_or_default(|(keys, _)| keys.clone());
             let (turn, run) = (Turn { step, priority: schedule.priority(step), lost }, &run);
             let latest = trail.before(step);
             running.push(async move { (step, trail::after(latest, run(turn)).await) });

@@ -13,7 +13,7 @@ use crate::ansible::{Playbook, Reach, Sources, Target};
 use crate::plan::World;
 use crate::value::Map;
 
-const TIMEOUT: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_mins(10);
 
 /// Each machine's facts, or why there are none. Operations of this run get the same facts and
 /// connections.

@@ -260,8 +260,7 @@ impl Hosts {
         };
         let mut variables: Map =
             ["public_address", "private_address"].into_iter().filter_map(address).collect();
-        let own =
-            world.machine(machine).map(|found| found.entry.variables.clone()).unwrap_or_default();
+        let own = world.machine(machine).map_or_default(|found| found.entry.variables.clone());
         if !own.keys().any(|name| name.starts_with("ansible_become_pass")) {
             let password = read(self.settings.become_password.as_ref())?;
             variables.extend(password.map(|password| ("ansible_become_password".into(), password)));

@@ -17,7 +17,7 @@ use crate::resource::Operation;
 use crate::ssh::Route;
 use crate::value::{EvalError, Map};
 
-pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
 
 /// Why an operation fails for an instance, where Ansible itself saw nothing wrong.
 #[derive(Debug, thiserror::Error)]

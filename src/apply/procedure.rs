@@ -77,7 +77,7 @@ impl Performer<'_> {
         let course =
             Course { dag: &dag, node: &|_| anyone, cost: &|_| 1, planned: &BTreeSet::new() };
         let ended = drive(self.pass, course, run).await;
-        (ended && !results.take().contains(&Some(false))).then_some(()).ok_or(Halt::Failed)
+        (ended && !results.take().contains(&Some(false))).ok_or(Halt::Failed)
     }
 
     async fn step(&self, step: &ProcedureStep, priority: u64) -> Result<(), Halt> {
@@ -155,7 +155,6 @@ impl Performer<'_> {
         operate(self.pass, self, operation, instances, priority)
             .await?
             .is_empty()
-            .then_some(())
             .ok_or(Halt::Failed)
     }
 
@@ -206,7 +205,7 @@ impl Performer<'_> {
         let built =
             build::build(&Pass::new(session, ledger, deployment, sources), &work, &BTreeSet::new())
                 .await;
-        built.then_some(()).ok_or(Halt::Failed)
+        built.ok_or(Halt::Failed)
     }
 
     /// What is hosted on the nodes goes with them.
@@ -235,10 +234,7 @@ impl Performer<'_> {
         let Pass { session, ledger, deployment, .. } = *self.pass;
         let taken_down =
             teardown::take_down(session, ledger, deployment, &plan.removal, &BTreeSet::new()).await;
-        taken_down
-            .map_err(|error| self.fail(node, "undeploy", error))?
-            .then_some(())
-            .ok_or(Halt::Failed)
+        taken_down.map_err(|error| self.fail(node, "undeploy", error))?.ok_or(Halt::Failed)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::ssh::{Patience, Route};
 use crate::value::Map;
 
 /// For this long after it is made, a server may still be booting.
-const YOUTH: Duration = Duration::from_secs(900);
+const YOUTH: Duration = Duration::from_mins(15);
 
 /// How a playbook that may use the project's files and the cluster's hosts is run.
 pub(super) struct Staging {

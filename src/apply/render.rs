@@ -24,7 +24,5 @@ pub async fn render(
     }
     let facts = played.report.hosts.values().next().map(|host| &host.facts);
     let value = |position| facts?.get(&format!("piece{position}"))?.get("value").cloned();
-    Ok((0..pieces.len())
-        .map(|position| value(position).map(Value::from).unwrap_or_default())
-        .collect())
+    Ok((0..pieces.len()).map(|position| value(position).map_or_default(Value::from)).collect())
 }

@@ -17,7 +17,7 @@ use crate::ssh::{Patience, Site};
 use crate::state::{Records, create_private_dir};
 use crate::value::{Expr, Map, Secrets};
 
-const BOOT_WAIT: Duration = Duration::from_secs(300);
+const BOOT_WAIT: Duration = Duration::from_mins(5);
 const EXISTING_HOST_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -124,9 +124,7 @@ impl Console {
         let mut answer = String::new();
         _ = io::stdin().read_line(&mut answer);
         let agrees = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
-        agrees
-            .then_some(())
-            .ok_or_else(|| Error::Refused("not approved; nothing was changed".into()))
+        agrees.ok_or_else(|| Error::Refused("not approved; nothing was changed".into()))
     }
 
     pub fn say_error(error: &Error) {

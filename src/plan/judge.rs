@@ -117,9 +117,9 @@ impl Judge<'_> {
                 .collect(),
             artifacts: artifacts.cloned().chain(staged).collect(),
             variables: self.variables(place.as_ref(), entry),
-            inventory: entry.map(Entry::settings).unwrap_or_default(),
+            inventory: entry.map_or_default(Entry::settings),
             members: self.members(operation, instance),
-            machine: place.map(|place| self.world.identity(&place)).unwrap_or_default(),
+            machine: place.map_or_default(|place| self.world.identity(&place)),
             escalation: operation.escalation.clone(),
         }
     }

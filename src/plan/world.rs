@@ -77,7 +77,7 @@ impl<'a> World<'a> {
         let node = self.deployment.nodes.get(name).filter(|_| self.is_probed(resource));
         let Some((node, key)) = node.zip(key.as_ref()) else { return Venue::default() };
         let machine = Some(node.base.instance(key)).filter(|it| self.machine(it).is_some());
-        let identity = machine.as_ref().map(|it| self.identity(it)).unwrap_or_default();
+        let identity = machine.as_ref().map_or_default(|it| self.identity(it));
         Venue { machine, identity, escalation: node.escalation.clone() }
     }
 

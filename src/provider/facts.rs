@@ -76,7 +76,7 @@ impl Provider {
             });
             let open_key = |name: &String| {
                 lowered.attributes.get(name).filter(|attribute| attribute.given.is_none())?;
-                let key = name.strip_prefix(OF_CAPABILITY).unwrap_or(name);
+                let key = name.trim_prefix(OF_CAPABILITY);
                 (name.starts_with("ansible_") || known().any(|it| it == key)).then(|| key.into())
             };
             let own = read.iter().filter(|read| read.node == node.name).map(|read| &read.name);

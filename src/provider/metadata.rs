@@ -67,8 +67,8 @@ impl Metadata {
         let ssh_user = reader.parsed("ssh_user", "a user's name", user_name);
         Self {
             escalation: becomes.map_or(user.is_some(), |b| b.value).then_some(Become { user }),
-            rerun: rerun.map(|rerun| rerun.value).unwrap_or_default(),
-            deletion: deletion.map(|deletion| deletion.value).unwrap_or_default(),
+            rerun: rerun.map_or_default(|rerun| rerun.value),
+            deletion: deletion.map_or_default(|deletion| deletion.value),
             batch: batch.map(|batch| batch.value),
             ssh_user: ssh_user.map(|user| user.value),
             ssh_port: ssh_port.map(|port| port.value),

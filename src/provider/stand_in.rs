@@ -131,8 +131,7 @@ impl StandIns {
         // A range that is reserved, or one that no one writes in a rule.
         let cidr = match address {
             Some(address) => ipnet::IpNet::new(address, if address.is_ipv4() { 31 } else { 127 })
-                .map(|net| net.trunc().to_string())
-                .unwrap_or_default(),
+                .map_or_default(|net| net.trunc().to_string()),
             None => format!("240.0.{}.0/24", self.searches.len() % 256),
         };
         if self.provider == Provider::Amazon {

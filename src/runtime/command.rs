@@ -30,7 +30,7 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
         Ok(output) => output,
         Err(cause) => return Err(Failure::NotStarted { program, cause }),
     };
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let said = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
     let lines: Vec<_> = said.lines().map(|line| format!("\n  {line}")).collect();
     let last_lines = lines[lines.len().saturating_sub(LINES_SHOWN)..].concat();
     Err(Failure::Ended { program, status: output.status, last_lines })

@@ -180,6 +180,6 @@ mod tests {
     fn requirements_of_an_unknown_kind_are_refused() {
         let runtime = Runtime { root: "unused".into() };
         let result = runtime.add_requirements(Path::new("needs.json"), &|_| ());
-        assert!(matches!(result, Err(RuntimeError::UnknownRequirements { .. })));
+        std::assert_matches!(result, Err(RuntimeError::UnknownRequirements { .. }));
     }
 }

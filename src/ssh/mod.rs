@@ -47,8 +47,7 @@ impl Login {
             }
             _ => (place, None),
         };
-        let address =
-            address.strip_prefix('[').and_then(|a| a.strip_suffix(']')).unwrap_or(address);
+        let address = address.strip_circumfix('[', ']').unwrap_or(address);
         let login =
             Self { address: address.into(), user: user.map(Into::into), port, ..Self::default() };
         (is_address(address) && user.is_none_or(is_user_name)).then_some(login)

@@ -80,6 +80,6 @@ mod tests {
         });
         let _lock = Lock::acquire(&dir, "the first", Duration::ZERO).unwrap();
         let second = Lock::acquire(&dir, "the second", Duration::ZERO);
-        assert!(matches!(second, Err(StateError::Locked { holder }) if holder == "the first"));
+        std::assert_matches!(second, Err(StateError::Locked { holder }) if holder == "the first");
     }
 }

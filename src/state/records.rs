@@ -361,5 +361,5 @@ impl InstanceRecord {
 /// Empty, not `None`, without a `stop`: one that is added later has a service to stop.
 fn stop_inputs(node: &Node) -> Option<Exprs> {
     let stop = node.teardown.iter().find(|operation| operation.stage == Stage::Stop);
-    Some(stop.map(|stop| stop.inputs.clone()).unwrap_or_default())
+    Some(stop.map_or_default(|stop| stop.inputs.clone()))
 }

@@ -14,8 +14,7 @@ impl Evaluator<'_, '_> {
             requirement: edge.name.text.to_string(),
             span: edge.name.span.clone(),
             filter: (edge.requirement.filter.as_ref())
-                .map(|filter| self.plain_filter(filter, Owner::Node(node)))
-                .unwrap_or_default(),
+                .map_or_default(|filter| self.plain_filter(filter, Owner::Node(node))),
         })
         .collect()
     }

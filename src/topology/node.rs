@@ -72,7 +72,7 @@ impl<'t> Evaluator<'t, '_> {
     /// That of a substituted node, such as `become`, holds for the nodes inside it.
     fn metadata(&self, node: usize) -> Fields {
         let outer = self.graph.scopes[self.graph.nodes[node].scope].outer;
-        let mut fields = outer.map(|outer| self.metadata(outer)).unwrap_or_default();
+        let mut fields = outer.map_or_default(|outer| self.metadata(outer));
         // Renaming the whole renames each part.
         if let Some(Field { value: Expr::Literal(Value::String(old)), .. }) =
             fields.get_mut("renamed_from")

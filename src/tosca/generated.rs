@@ -64,7 +64,7 @@ fn properties(
         let mut definition = schema(option, &format!("{family}.{name}"), types);
         definition["required"] = option.required.into();
         let default = Some(&option.default).filter(|default| !default.is_null());
-        let default = default.map(|default| format!(" Default: {default}.")).unwrap_or_default();
+        let default = default.map_or_default(|default| format!(" Default: {default}."));
         let text = plain(&option.text) + &default;
         if !text.is_empty() {
             definition["description"] = text.trim().into();

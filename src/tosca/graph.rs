@@ -132,7 +132,7 @@ impl<'t> Graph<'t> {
 
     /// What the names inside a substituted node start with.
     pub fn prefix(&self, outer: Option<usize>) -> String {
-        outer.map(|outer| format!("{}/", self.nodes[outer].path)).unwrap_or_default()
+        outer.map_or_default(|outer| format!("{}/", self.nodes[outer].path))
     }
 
     pub fn nodes_in(&self, scope: usize) -> std::ops::Range<usize> {
@@ -171,7 +171,7 @@ impl<'t> Graph<'t> {
 
     pub fn describe(&self, owner: Owner) -> String {
         let path = |node: usize| self.nodes[node].path.escape_debug();
-        let name = self.entity(owner).map(|entity| entity.name.to_string()).unwrap_or_default();
+        let name = self.entity(owner).map_or_default(|entity| entity.name.to_string());
         match owner {
             Owner::Service(scope) => match self.scopes[scope].outer {
                 Some(outer) => format!("the substitute for `{}`", path(outer)),

@@ -97,8 +97,7 @@ impl Graph<'_> {
             [] => self.nodes_in(scope).collect(),
             _ => policy.nodes.iter().map(|node| self.scopes[scope].first_node + node).collect(),
         };
-        let accepted =
-            policy.entity.type_id.map(|id| &self.types[id].accepts[..]).unwrap_or_default();
+        let accepted = policy.entity.type_id.map_or_default(|id| &self.types[id].accepts[..]);
         let is_accepted = |&node: &usize| self.types.fits_any(self.node(node).type_id, accepted);
         nodes.retain(|node| !policy.nodes.is_empty() || is_accepted(node));
         let Some(filter) = &trigger.target_filter else {

@@ -30,7 +30,7 @@ pub fn plan_text(plan: &Plan, colour: bool) -> String {
         let head =
             style.force_styling(colour).apply_to(format!("{sign} {subject}  {}", verb(change)));
         let runs = Some(change.operations.join(", ")).filter(|operations| !operations.is_empty());
-        let runs = runs.map(|operations| format!(": runs {operations}")).unwrap_or_default();
+        let runs = runs.map_or_default(|operations| format!(": runs {operations}"));
         let approval =
             if change.needs_approval && matches!(change.action, Action::Create | Action::Update) {
                 " (needs approval)"

@@ -243,11 +243,8 @@ impl Builder {
     /// Rendering slices the text by a span, so a span never leaves it or splits a character.
     fn span(&self, range: Range<usize>) -> Span {
         let text = &self.source.text;
-        let boundary = |offset: usize| {
-            (0..=offset.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
-        };
-        let start = boundary(range.start);
-        Span { source: self.source.clone(), range: start..boundary(range.end).max(start) }
+        let [start, end] = [range.start, range.end].map(|at| text.floor_char_boundary(at));
+        Span { source: self.source.clone(), range: start..end.max(start) }
     }
 
     fn first_line(&self, range: Range<usize>) -> Span {

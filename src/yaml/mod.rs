@@ -157,7 +157,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     }
     let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(not_utf8)?;
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into())
+    Ok(text.trim_prefix('\u{feff}').into())
 }
 
 pub fn not_utf8() -> io::Error {

@@ -48,7 +48,7 @@ fn history_list_and_logs_tell_of_past_runs() {
     let headings = |options: &str| -> Vec<String> {
         let logs = project.run(&format!("logs -c test {options}")).stdout;
         logs.lines()
-            .filter_map(|line| Some(line.strip_prefix("==> run ")?.strip_suffix(" <==")?.into()))
+            .filter_map(|line| Some(line.strip_circumfix("==> run ", " <==")?.into()))
             .collect()
     };
     assert_eq!(headings(""), ["2: app[1] stop", "2: app[1] start"]);

@@ -149,7 +149,7 @@ fn passwords_log_in_and_become_over_ipv6_and_show_nowhere() {
     project.exits(1, &deploy(&format!("{options} env:WRONG"))).says(&["the password was rejected"]);
     let ran = project.run(&deploy(&format!("-vvv {options} env:RIGHT")));
     assert_eq!(bastion.read("/etc/proof"), "marker-pass-4");
-    let argv = String::from_utf8_lossy(&fs::read(project.path("argv")).unwrap()).into_owned();
+    let argv = String::from_utf8_lossy_owned(fs::read(project.path("argv")).unwrap());
     assert!(argv.contains("env:RIGHT") && !argv.contains("marker-pass-4"));
     assert!(!ran.stderr.contains("marker-pass-4"));
     project.shell("grep -qr guest ~/.local/state && ! grep -r 'marker-pass-[4]' ~/.local/state");

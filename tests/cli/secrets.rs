@@ -85,7 +85,7 @@ fn a_secret_is_in_no_output_and_no_file(project: Project) {
 fn arguments_with(text: &str) -> Vec<String> {
     let processes = Path::new("/proc").read_dir().unwrap().flatten();
     let lines = processes.flat_map(|process| std::fs::read(process.path().join("cmdline")));
-    let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
+    let lines = lines.map(String::from_utf8_lossy_owned);
     lines.filter(|line| line.contains(text)).collect()
 }
 

@@ -123,7 +123,7 @@ fn secrets_are_marked_and_so_is_what_is_made_of_them() {
     assert_eq!(app.properties["admin_credential"].value, topology.inputs["login"].clone().into());
     assert_eq!(app.properties["use_token"].value, json("true"));
     assert!(app.attributes["api_token"].sensitive && !app.attributes["use_token"].sensitive);
-    assert!(matches!(app.operations[0].inputs["secret"].value, Expr::Sensitive(_)));
+    std::assert_matches!(app.operations[0].inputs["secret"].value, Expr::Sensitive(_));
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn steps_have_their_targets_and_activities() {
 
     let [sync] = calls(&steps["sync"], 0) else { panic!("{steps:?}") };
     assert_eq!((sync.node.as_str(), sync.relationship), ("b", Some(1)));
-    assert!(matches!(steps["remove"].activities[..], [Activity::Delegate(Lifecycle::Undeploy)]));
+    std::assert_matches!(steps["remove"].activities[..], [Activity::Delegate(Lifecycle::Undeploy)]);
 
     let deep = topology.workflows["deep"].as_ref().unwrap();
     let Activity::Inline(inlined) = &deep.steps["only"].activities[0] else { panic!("{deep:?}") };

@@ -49,7 +49,7 @@ impl Writer<'_> {
             "('UserKnownHostsFile=\"' ~ {} ~ '\"') | quote",
             source(&self.job.known_hosts_file())
         );
-        let jump = settings.jump.as_ref().map(|jump| format!(" -J {jump}")).unwrap_or_default();
+        let jump = settings.jump.as_ref().map_or_default(|jump| format!(" -J {jump}"));
         let options = format!("-o StrictHostKeyChecking=accept-new{jump}");
         set(
             "ansible_ssh_common_args",

@@ -7,7 +7,7 @@ use crate::apply::pass::Pass;
 use crate::resource::{self, Object};
 use crate::state::{Phase, ResourceRecord};
 
-const READY_TIMEOUT: Duration = Duration::from_secs(1200);
+const READY_TIMEOUT: Duration = Duration::from_mins(20);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// How many list calls in a row may fail while a resource is waited for.

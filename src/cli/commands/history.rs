@@ -28,7 +28,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result {
             run.number.to_string(),
             run.started.to_zoned_datetime(zone.clone()).strftime("%F %T").to_string(),
             run.command,
-            run.exit_status.map(|status| status.to_string()).unwrap_or_default(),
+            run.exit_status.map_or_default(|status| status.to_string()),
             run.changes.to_string(),
             format!("{}@{}", run.user, run.host),
             format!("{:.10}", run.commit.unwrap_or_default()),

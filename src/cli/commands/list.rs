@@ -24,8 +24,7 @@ pub fn run(console: &Console) -> Result {
                 let (template, started) =
                     (settings.template.display().to_string(), last.map(|run| run.started));
                 entries.push(json!({"name": name, "provider": settings.provider, "state": state, "last_run": started, "template": template}));
-                let ago =
-                    started.map(|started| format!("{} ago", age(started))).unwrap_or_default();
+                let ago = started.map_or_default(|started| format!("{} ago", age(started)));
                 rows.push([name, settings.provider, state.into(), ago, template]);
             }
             Err(error) => {

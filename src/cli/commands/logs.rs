@@ -109,7 +109,7 @@ pub fn text(opened: &Opened, run: u32, step: &StepEntry) -> String {
     let log =
         fs::read(opened.dir.run(run).join(&step.folder).join("ansible.log")).unwrap_or_default();
     let own = step.failures.iter().filter(|failure| failure.task.is_none());
-    own.fold(String::from_utf8_lossy(&log).into(), |text: String, failure| {
+    own.fold(String::from_utf8_lossy_owned(log), |text, failure| {
         text + "error: " + &failure.message + "\n"
     })
 }

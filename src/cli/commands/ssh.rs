@@ -31,7 +31,7 @@ pub struct Arguments {
 }
 
 /// A deploy does not wait for the sshd of a server that it has nothing to run on.
-const BOOT: SignedDuration = SignedDuration::from_secs(120);
+const BOOT: SignedDuration = SignedDuration::from_mins(2);
 
 fn is_booting(opened: &Opened, instance: &InstanceAddr) -> bool {
     let server = opened.world().machine(instance).and_then(|machine| machine.server.as_ref());

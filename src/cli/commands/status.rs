@@ -176,7 +176,7 @@ fn text(rows: &[Row]) -> String {
             answer(row.synced),
             address,
             id,
-            row.created.map(age).unwrap_or_default(),
+            row.created.map_or_default(age),
         ]
     });
     let mut text = table(["NODE", "STATE", "READY", "SYNCED", "ADDRESS", "ID", "AGE"], cells);

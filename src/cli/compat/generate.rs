@@ -64,7 +64,7 @@ async fn playbook_text(console: &Console, sketch: Sketch, purpose: Purpose) -> R
     let extra = session.extra.clone();
     session.close().await;
     refuse_own_connections(&deployment, opened.settings())?;
-    let searches = stand_ins.map(|stand_ins| stand_ins.defer(&mut deployment)).unwrap_or_default();
+    let searches = stand_ins.map_or_default(|stand_ins| stand_ins.defer(&mut deployment));
     let mut asked = IndexMap::new();
     let sends_key = deployment
         .resources()

@@ -256,6 +256,6 @@ impl Steering {
             && !self.protect
             && !self.unprotect;
         let text = "`--delete` removes the whole cluster, and takes no `--target`, `--replace`, `--reconfigure`, `--protect` or `--unprotect`";
-        is_plain.then_some(()).ok_or_else(|| Error::Usage(text.into()))
+        is_plain.ok_or_else(|| Error::Usage(text.into()))
     }
 }

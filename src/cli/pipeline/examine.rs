@@ -48,7 +48,7 @@ impl Compiled {
         let host = |inquiry, machine: InstanceAddr| {
             let address = wanted.address(&machine)?;
             let same = stored.machine(&machine).filter(|_| stored.identity(&machine) == address);
-            let answers = same.map(|same| same.facts.clone()).unwrap_or_default();
+            let answers = same.map_or_default(|same| same.facts.clone());
             Some((machine, Host { inquiry, address, answers }))
         };
         let each = inquiries.iter().flat_map(|inquiry| {

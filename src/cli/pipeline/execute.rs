@@ -65,7 +65,7 @@ impl Execution<'_> {
         let failure = || unfinished(store, &run);
         let result = unless_stopped(
             session,
-            applied.map_err(Error::from).and_then(|ok| ok.then_some(()).ok_or_else(failure)),
+            applied.map_err(Error::from).and_then(|ok| ok.ok_or_else(failure)),
         );
         run.finished = Some(Timestamp::now());
         run.exit_status = Some(result.as_ref().map_or_else(Error::status, |()| 0));

@@ -45,8 +45,7 @@ impl Planner<'_> {
             let reason = Reason::Value { subject: subject.into(), old: Some(old), new: Some(new) };
             Some((Action::Replace, reason))
         };
-        let host =
-            |node: &Node| node.host.as_ref().map(|host| host.as_str().into()).unwrap_or_default();
+        let host = |node: &Node| node.host.as_ref().map_or_default(|host| host.as_str().into());
         let identity = self.world().identity(address);
         let server = self.world().machine(address).and_then(|machine| machine.server.as_ref());
         let old_server = server.and_then(|server| self.state.records.resources.get(server));

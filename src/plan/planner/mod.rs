@@ -108,7 +108,7 @@ impl Planner<'_> {
 
     fn deletion(&self, node: &NodeName) -> Deletion {
         let node = self.wanted.nodes.get(node).or_else(|| self.state.deployment.nodes.get(node));
-        node.map(|node| node.deletion).unwrap_or_default()
+        node.map_or_default(|node| node.deletion)
     }
 
     fn is_protected(&self, node: &NodeName) -> bool {

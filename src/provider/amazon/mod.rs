@@ -175,7 +175,7 @@ impl Cloud for Amazon {
                 ),
             }
         }
-        let number = address.key.as_ref().map(|key| format!("_{key}")).unwrap_or_default();
+        let number = address.key.as_ref().map_or_default(|key| format!("_{key}"));
         let mut properties = name_tag(&format!("{}{number}", at.name(None)));
         properties.insert("device_id".into(), port);
         at.add(address, "Eip", properties);

@@ -142,7 +142,7 @@ pub fn public_ip(
             }
         }
     }
-    let number = address.key.as_ref().map(|key| format!("_{key}")).unwrap_or_default();
+    let number = address.key.as_ref().map_or_default(|key| format!("_{key}"));
     let name = format!("{}{number}_ip", at.name(None));
     at.add(address.clone(), "PublicIp", exprs([("name", name.into())]));
     at.add(joint, "PublicIpAttachment", attachment(id_of(&address)));

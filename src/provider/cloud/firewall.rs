@@ -58,7 +58,7 @@ impl Rule {
 
     /// Its role among the node's resources. It says all, so editing a list shifts no rule.
     pub fn role(&self, remote: &str) -> String {
-        let ports = self.port_range().map(|range| format!("/{range}")).unwrap_or_default();
+        let ports = self.port_range().map_or_default(|range| format!("/{range}"));
         let direction = if self.is_inbound { "from" } else { "to" };
         format!("rule({}{ports} {direction} {remote})", self.protocol)
     }

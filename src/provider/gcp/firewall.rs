@@ -34,7 +34,7 @@ pub fn rules(at: &mut Placement, guard: &Guard) {
             Remote::Subnets => continue,
         };
         let address = at.address(None, &role);
-        let first_port = rule.ports.map(|(first, _)| first.to_string()).unwrap_or_default();
+        let first_port = rule.ports.map_or_default(|(first, _)| first.to_string());
         let stem = at.fixed_name(&format!("{}_{first_port}", rule.protocol));
         let (protocol, ports) = (protocol(rule), rule.port_range().map(|range| [range]));
         let allowed = literals(json!({"IPProtocol": protocol, "ports": ports}));

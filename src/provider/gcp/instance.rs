@@ -126,7 +126,7 @@ pub fn properties(at: &Placement, server: &mut Server) -> Result<Exprs, Failure>
         return Err(at.error(&at.node.span, problem, "has several networks or ports"));
     }
     let number = server.address.key.as_ref().filter(|_| server.wish.is_scalable);
-    let number = number.map(|key| format!("_{key}")).unwrap_or_default();
+    let number = number.map_or_default(|key| format!("_{key}"));
     let name = names::kept(at, &server.address, &format!("{}{number}", at.name(None)));
     let mut properties = literals(json!({
         "name": name,

@@ -25,7 +25,7 @@ use crate::value::{Expr, Map};
 
 /// The note that says where a resource's object is read.
 const LOCATOR: &str = "locator";
-const USUAL_READY_TIMEOUT: Duration = Duration::from_secs(300);
+const USUAL_READY_TIMEOUT: Duration = Duration::from_mins(5);
 
 /// An object, and the node that it is made for.
 struct Placed<'a> {

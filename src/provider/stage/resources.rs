@@ -241,6 +241,6 @@ impl<'a> Writer<'a> {
     /// What is kept, or protected, is so with all its parts.
     pub(super) fn deletion_policy(&self, node: &Node) -> Value {
         let policy = node.metadata.get("deletion_policy").and_then(|field| text(&field.value));
-        map([("deletion_policy", policy.map(Value::from).unwrap_or_default())])
+        map([("deletion_policy", policy.map_or_default(Value::from))])
     }
 }

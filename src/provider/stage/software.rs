@@ -357,8 +357,7 @@ impl<'a> Writer<'a> {
                 "timeout",
                 operation
                     .timeout
-                    .map(|timeout| Value::Integer(timeout.as_secs() as i64))
-                    .unwrap_or_default(),
+                    .map_or_default(|timeout| Value::Integer(timeout.as_secs() as i64)),
             ),
             ("operation_host", host),
         ]);
@@ -399,7 +398,7 @@ impl<'a> Writer<'a> {
             file.checksum.as_ref().map(|sum| part(sum).as_str().into())
         };
         let details = sections([
-            ("deploy_path", file.deploy_path.as_deref().map(Value::from).unwrap_or_default()),
+            ("deploy_path", file.deploy_path.as_deref().map_or_default(Value::from)),
             ("checksum", checksum(|sum| &sum.digest).unwrap_or_default()),
             ("checksum_algorithm", checksum(|sum| &sum.algorithm).unwrap_or_default()),
         ]);

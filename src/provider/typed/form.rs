@@ -51,7 +51,7 @@ pub fn put(into: &mut Exprs, path: &str, value: Expr) {
 pub fn take(from: &mut Exprs, path: &str) -> Option<Expr> {
     let Some((first, rest)) = path.split_once('.') else { return from.shift_remove(path) };
     let inner = entries(from.get_mut(first)?)?;
-    let taken = take(inner, rest.strip_prefix("0.").unwrap_or(rest));
+    let taken = take(inner, rest.trim_prefix("0."));
     if inner.is_empty() {
         from.shift_remove(first);
     }

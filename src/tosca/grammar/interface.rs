@@ -283,7 +283,7 @@ impl Reader<'_> {
             let error = Diagnostic::error("an implementation cannot have a `description`");
             self.report.departure(error.label(&description.span, "it belongs to the operation"));
         }
-        let primary = fields.get("primary").map(std::slice::from_ref).unwrap_or_default();
+        let primary = fields.get("primary").map_or_default(std::slice::from_ref);
         let dependencies = self.items(fields.get("dependencies"), "`dependencies`");
         let seconds =
             fields.get("timeout").and_then(|node| self.count(node, "`timeout`, in seconds,"));

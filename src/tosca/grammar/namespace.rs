@@ -63,7 +63,7 @@ impl Reader<'_> {
             return self.builtin(kind, name);
         }
         self.visible_from(self.current, kind, name)
-            .or_else(|| self.builtin(kind, name.strip_prefix("tosca:").unwrap_or(name)))
+            .or_else(|| self.builtin(kind, name.trim_prefix("tosca:")))
             // Files with no prefix share one namespace, so one may use what another imports.
             .or_else(|| self.visible_from(ENTRY, kind, name))
     }

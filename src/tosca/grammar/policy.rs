@@ -102,8 +102,7 @@ impl Reader<'_> {
             for name in self.names(fields.get("targets"), "`targets`") {
                 let targets = self.nodes_named(&name, service, &what).unwrap_or_default();
                 // A group will do if its type is accepted, or the type of each of its members.
-                let accepts =
-                    entity.type_id.map(|id| &self.types[id].accepts[..]).unwrap_or_default();
+                let accepts = entity.type_id.map_or_default(|id| &self.types[id].accepts[..]);
                 let group = service.groups.get(&*name);
                 if group.is_none_or(|group| !self.types.fits_any(group.entity.type_id, accepts)) {
                     let types: Vec<_> =
@@ -112,8 +111,7 @@ impl Reader<'_> {
                 }
                 nodes.extend(targets);
             }
-            let mut triggers =
-                entity.type_id.map(|id| self.types[id].triggers.clone()).unwrap_or_default();
+            let mut triggers = entity.type_id.map_or_default(|id| self.types[id].triggers.clone());
             triggers.extend(self.triggers(fields.get("triggers")));
             let policy = Policy { entity, nodes: nodes.into_iter().collect(), triggers };
             if policies.insert(key.text.clone(), policy).is_some() {

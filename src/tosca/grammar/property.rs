@@ -293,7 +293,7 @@ impl Reader<'_> {
     fn schema(&mut self, node: &Node, inherited: Option<Arc<Schema>>, what: &str) -> Arc<Schema> {
         const KEYS: [&str; 5] =
             ["type", "description", "constraints", "key_schema", "entry_schema"];
-        let mut schema = inherited.map(Arc::unwrap_or_clone).unwrap_or_default();
+        let mut schema = inherited.map_or_default(Arc::unwrap_or_clone);
         let here = format!("a schema in {what}");
         let fields = node.as_text().is_none().then(|| self.fields(node, &here, &KEYS));
         let written = match &fields {

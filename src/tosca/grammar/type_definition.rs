@@ -311,9 +311,7 @@ impl Reader<'_> {
     ) -> Capability {
         let mut capability = Capability {
             entity: self.entity(name, type_id),
-            valid_source_types: type_id
-                .map(|id| self.types[id].accepts.clone())
-                .unwrap_or_default(),
+            valid_source_types: type_id.map_or_default(|id| self.types[id].accepts.clone()),
             occurrences: None,
             origin: self.type_origin(),
         };

@@ -39,8 +39,7 @@ fn critical_path(steps: &[StepEntry]) -> BTreeSet<u32> {
 
 /// Whole lines, where the end has any.
 fn tail(log: &str, bytes: usize) -> &str {
-    let start = (log.len().saturating_sub(bytes)..).find(|&at| log.is_char_boundary(at));
-    match start.unwrap_or_default() {
+    match log.ceil_char_boundary(log.len().saturating_sub(bytes)) {
         0 => log,
         start => log[start..].split_once('\n').map_or(&log[start..], |(_, lines)| lines),
     }

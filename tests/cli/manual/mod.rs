@@ -103,7 +103,7 @@ fn every_command_line_in_the_manual_parses() {
 #[test]
 fn every_command_has_an_example_in_its_help_and_it_parses() {
     for (name, command) in commands() {
-        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let help = command.get_after_help().map_or_default(ToString::to_string);
         let examples = calls(help.split_once("Example").map_or("", |(_, examples)| examples));
         assert!(examples.iter().any(|words| words.join(" ").starts_with(&name)), "{name}");
         examples.iter().for_each(|words| assert_eq!(mistake(words, false), None));

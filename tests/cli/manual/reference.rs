@@ -29,7 +29,7 @@ fn row(argument: &Arg) -> String {
         argument.get_value_names().filter(|_| takes_value).map(|names| names[0].to_string());
     let joint = if argument.is_require_equals_set() { "=" } else { " " };
     let name = Vec::from_iter(flags.chain(value)).join(joint);
-    let mut help = argument.get_help().map(ToString::to_string).unwrap_or_default();
+    let mut help = argument.get_help().map_or_default(ToString::to_string);
     let choices =
         Vec::from_iter(argument.get_possible_values().iter().map(|it| it.get_name().to_owned()));
     if takes_value && !choices.is_empty() {

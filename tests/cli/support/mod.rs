@@ -286,7 +286,7 @@ pub fn sorted(mut lines: Vec<String>) -> Vec<String> {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "still waiting for {what}");
+        assert!(started.elapsed() < Duration::from_mins(2), "still waiting for {what}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }

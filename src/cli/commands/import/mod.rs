@@ -197,7 +197,7 @@ fn adopt(
     }
     properties.extend(kind.identified_by.iter().map(|name| (name.clone(), object.value(name))));
     // One that this cluster once made and forgot still carries its mark.
-    let mark = kind.mark.as_ref().map(|field| object.text(field)).unwrap_or_default().into();
+    let mark = kind.mark.as_ref().map_or_default(|field| object.text(field)).into();
     let mut record = ResourceRecord::intent(resource, properties, mark, Timestamp::now());
     record.observe(kind, object);
     record.was_ready = true;
