@@ -281,9 +281,13 @@ fn list<'t>(
         return None;
     }
     let schema = types.entry_schema(place.schema);
-    let item = |(position, item)| {
+    let item = |(position, item): (_, &Term)| {
         let subject = part_subject(format_args!("item {position}"), place, schema);
-        typed(context, item, place.inner(schema).called(&subject))
+        let (wanted, place) = (types.primitive(schema), place.inner(schema).called(&subject));
+        if matches!(item.kind, TermKind::Null) && wanted != Primitive::Any {
+            context.report().departure(mismatch(wanted, "null", &item.span, place));
+        }
+        typed(context, item, place)
     };
     let items: Vec<Option<Expr>> = items.iter().enumerate().map(item).collect();
     let value = list_of(items.into_iter().collect::<Option<_>>()?);

@@ -141,6 +141,7 @@ fn type_definition_mistakes() {
                 "range",
             ),
             ("node_types: { A: { requirements: [ { r: Node, s: Node } ] } }", "exactly one key"),
+            ("data_types: { string: { derived_from: integer } }", "is a primitive type"),
             ("node_types: { A: { requirements: [ r: Node, r: Endpoint ] } }", "is defined twice"),
             ("node_types: { A: { artifacts: { a: { type: File } } } }", "has no `file`"),
             (
@@ -336,6 +337,22 @@ fn template_mistakes() {
                 "warning: an operation of group `g` never runs",
             ),
             ("  policies: [ p: { type: Spread, targets: [ db ] } ]", "does not take `db`"),
+            (
+                "  groups: { one: { type: Servers, members: [ two ] } }\n  policies: [ p: { type: Spread, targets: [ one ] } ]",
+                "both a node and a group",
+            ),
+            (
+                "  policies: [ p: { type: Spread, triggers: { t: { event: e, action: [], schedule: { start_time: soon } } } } ]",
+                "`start_time` must be a timestamp",
+            ),
+            (
+                "  inputs: { ports: { type: list, entry_schema: integer, default: [ 1, null ] } }",
+                "must be an integer, not null",
+            ),
+            (
+                "    x: { type: Compute }\n    y: { type: SoftwareComponent, requirements: [ host: { node: x, occurrences: [ 1, 2 ] } ] }",
+                "occurs too often",
+            ),
             ("  policies: [ p: { type: Spread, targets: [ x ] } ]", "unknown node or group `x`"),
             (
                 "  policies: [ p: { type: Spread, properties: { zones: all } } ]",

@@ -167,11 +167,12 @@ impl Reader<'_> {
         bounds.map(|(min, max)| Occurrences { min, max })
     }
 
-    pub(super) fn check_version(&mut self, node: Option<&Node>, what: &str) {
-        let Some(version) = node.and_then(|node| self.name(node, what)) else { return };
-        if Primitive::Version.read(&version).is_none() {
-            let message = format!("{what} must be {}", Primitive::Version.expectation());
-            self.report.departure(Diagnostic::error(message).label(&version.span, "not a version"));
+    /// For what is only checked, and never used.
+    pub(super) fn check_form(&mut self, node: Option<&Node>, form: Primitive, what: &str) {
+        let Some(text) = node.and_then(|node| self.name(node, what)) else { return };
+        if form.read(&text).is_none() {
+            let error = Diagnostic::error(format!("{what} must be {}", form.expectation()));
+            self.report.departure(error.label(&text.span, "in another form"));
         }
     }
 

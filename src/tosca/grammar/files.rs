@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::fields::Fields;
 use super::{ENTRY, Reader};
 use crate::diagnostic::{Diagnostic, Source, closest};
+use crate::tosca::primitive::Primitive;
 use crate::tosca::profiles::{self, Profile};
 use crate::tosca::types::{Key, Kind, Location, Named, TypeId, names};
 use crate::yaml::{self, Entry, Name, Node};
@@ -114,8 +115,9 @@ impl Reader<'_> {
         let sections = self.fields(&root, "the top level", &KEYS);
         self.metadata(&sections, &mut Named::new());
         let template_version = sections.get("metadata").and_then(|m| m.get("template_version"));
-        self.check_version(
+        self.check_form(
             template_version.filter(|v| v.as_text().is_some()),
+            Primitive::Version,
             "`template_version`",
         );
         self.optional_name(&sections, "namespace");

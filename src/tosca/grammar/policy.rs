@@ -9,6 +9,7 @@ use super::fields::Fields;
 use super::files::Version;
 use super::interface::Level;
 use crate::diagnostic::Diagnostic;
+use crate::tosca::primitive::Primitive;
 use crate::tosca::service::{Group, Policy, Service};
 use crate::tosca::types::{Entity, Kind, Named, TypeId, names};
 use crate::tosca::workflow::{TargetFilter, Trigger};
@@ -133,7 +134,12 @@ impl Reader<'_> {
         what: &str,
     ) -> Option<Vec<usize>> {
         let node = service.nodes.get_index_of(&**name).map(|position| vec![position]);
-        let found = node.or_else(|| service.groups.get(&**name).map(|group| group.nodes.clone()));
+        let group = service.groups.get(&**name).map(|group| group.nodes.clone());
+        if node.is_some() && group.is_some() && node != group {
+            let error = Diagnostic::error(format!("`{name}` in {what} is both a node and a group"));
+            self.report.doubt(error.label(&name.span, "taken for the node").help("rename one"));
+        }
+        let found = node.or(group);
         if found.is_none() {
             let message = format!("{what} targets unknown node or group `{name}`");
             self.report.unknown(name, message, names(&service.nodes).chain(names(&service.groups)));
@@ -161,7 +167,11 @@ impl Reader<'_> {
         let event =
             event.and_then(|event| self.name(event.get("type").unwrap_or(event), "an event"));
         if let Some(schedule) = fields.get("schedule") {
-            self.fields(schedule, "a schedule", &["start_time", "end_time"]);
+            let ends = ["start_time", "end_time"];
+            let fields = self.fields(schedule, "a schedule", &ends);
+            for end in ends {
+                self.check_form(fields.get(end), Primitive::Timestamp, &format!("`{end}`"));
+            }
         }
         let target_filter = fields.get("target_filter").and_then(|node| self.target_filter(node));
 

@@ -189,7 +189,14 @@ impl Reader<'_> {
         requirement.capability = capability.map(|name| self.capability_choice(&name));
         let filter = fields.get("node_filter");
         requirement.filter = filter.map(|node| Arc::new(self.node_filter(node, "a `node_filter`")));
-        requirement.optional = self.occurrences(&fields).is_some_and(|counts| counts.min == 0);
+        if let Some((counts, written)) = self.occurrences(&fields).zip(fields.get("occurrences")) {
+            requirement.optional = counts.min == 0;
+            if let Some(allowed) = definition.occurrences.filter(|it| counts.max > it.max) {
+                let error = Diagnostic::error(format!("{what} occurs too often"));
+                let label = format!("its definition allows {}", allowed.max);
+                self.report.departure(error.label(&written.span, label));
+            }
+        }
         if let Some(node) = fields.get("relationship") {
             let what = format!("the relationship in {what}");
             self.assign_relationship(node, &mut requirement, templates, &what);

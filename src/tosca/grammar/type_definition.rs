@@ -90,6 +90,10 @@ impl Reader<'_> {
             if let Some(normative) = self.builtin(kind, key).filter(|_| key.starts_with("tosca.")) {
                 self.types[id].identity = normative;
             }
+            if kind == Kind::Data && Primitive::NAMED.iter().any(|(name, _)| *name == &**key) {
+                let error = Diagnostic::error(format!("`{key}` is a primitive type"));
+                self.report.doubt(error.label(&key.span, "this hides it; choose another name"));
+            }
             let declared = self.files[self.current].declared.entry(kind).or_default();
             declared.insert(key.text.clone(), id);
             if self.current == BUILTIN {
@@ -200,7 +204,7 @@ impl Reader<'_> {
             self.types[id].triggers = self.types[parent].triggers.clone();
         }
         members.incomplete |= self.types[id].members.incomplete || fields.is_malformed;
-        self.check_version(fields.get("version"), "a type's `version`");
+        self.check_form(fields.get("version"), Primitive::Version, "a type's `version`");
         self.metadata(fields, &mut members.metadata);
         self.define_values(fields, &mut members, what);
         self.define_capabilities(fields.get("capabilities"), &mut members, what);
