@@ -55,6 +55,18 @@ impl<'a> Reader<'a> {
         None
     }
 
+    /// For what names, chooses or places a resource, and so is shown and stored in clear.
+    pub fn public(&mut self, name: &str) -> Option<Written<Value>> {
+        let written = self.value(name)?;
+        let is_text = matches!(written.value.revealed(), Value::String(_) | Value::List(_));
+        if is_text && written.value.has_secret() {
+            let problem = format!("`{name}` cannot be a secret, as plans and state show it");
+            let error = error(self.node, &written.span, &problem, "made from a secret");
+            self.diagnostics.push(error.help("take it from an ordinary input, outside any vault"));
+        }
+        Some(written)
+    }
+
     /// `expected` completes the sentence "It must be ...".
     pub fn parsed<T>(
         &mut self,
@@ -62,7 +74,17 @@ impl<'a> Reader<'a> {
         expected: &str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Option<Written<T>> {
-        let Written { value, span } = self.value(name)?;
+        let written = self.public(name)?;
+        self.parse(written, name, expected, parse)
+    }
+
+    fn parse<T>(
+        &mut self,
+        Written { value, span }: Written<Value>,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<Written<T>> {
         let parsed = value.text().and_then(|text| parse(&text));
         if parsed.is_none() {
             self.reject(&span, &format!("`{name}` must be {expected}"), &format!("is {value}"));
@@ -74,10 +96,22 @@ impl<'a> Reader<'a> {
         self.parsed(name, "text", |text| Some(text.into()))
     }
 
+    /// Like [`Self::parsed`], but it may be a secret, and then stays one.
+    pub fn maybe_secret(
+        &mut self,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<Value>,
+    ) -> Option<Value> {
+        let written = self.value(name)?;
+        let is_secret = written.value.has_secret();
+        let parsed = self.parse(written, name, expected, parse)?.value;
+        Some(if is_secret { parsed.into_secret() } else { parsed })
+    }
+
     /// Like [`Self::text`], but a secret stays one.
     pub fn scalar(&mut self, name: &str) -> Option<Value> {
-        let text = Value::from(self.text(name)?.value);
-        Some(if self.value(name)?.value.has_secret() { text.into_secret() } else { text })
+        self.maybe_secret(name, "text", |text| Some(text.into()))
     }
 
     pub fn map(&mut self, name: &str) -> Option<Written<Map>> {

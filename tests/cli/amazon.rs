@@ -145,8 +145,8 @@ fn a_secret_that_the_cloud_lists_is_not_kept() {
         inputs: {token: {type: string}}
         node_templates:
           net:
-            type: tosca.nodes.network.Network
-            properties: {network_name: {get_input: token}, cidr: 10.77.0.0/24}",
+            type: amazon.nodes.VpcNet
+            properties: {name: tagged, cidr_block: 10.77.0.0/24, tags: {pin: {get_input: token}}}",
     );
     project.deploy("-p amazon -i token=marker-listed");
     assert!(project.state("listings.json").exists());

@@ -350,7 +350,7 @@ fn template_mistakes() {
                 "must be an integer, not null",
             ),
             (
-                "    x: { type: Compute }\n    y: { type: SoftwareComponent, requirements: [ host: { node: x, occurrences: [ 1, 2 ] } ] }",
+                "    x: { type: tosca.nodes.network.Port, requirements: [ binding: { node: one, occurrences: [ 1, 2 ] } ] }",
                 "occurs too often",
             ),
             ("  policies: [ p: { type: Spread, targets: [ x ] } ]", "unknown node or group `x`"),

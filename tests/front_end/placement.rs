@@ -106,6 +106,18 @@ fn a_secret_in_meta_stays_one() {
 }
 
 #[test]
+fn a_secret_cannot_name_a_resource() {
+    let nodes = "
+    net:
+      type: tosca.nodes.network.Network
+      properties: {cidr: 10.1.0.0/24, network_name: {get_input: meta}}";
+    for provider in CLOUDS {
+        let (_, found) = place(provider, &state(provider), nodes);
+        assert_findings(&found, &["`network_name` cannot be a secret"]);
+    }
+}
+
+#[test]
 fn a_map_that_is_a_secret_is_honoured() {
     let nodes = format!(
         "{NETWORKS}

@@ -27,7 +27,9 @@ pub fn authorization(
         return None;
     }
     let span = node.properties.get(PROPERTY).map_or(&node.span, |field| &field.span).clone();
-    let value = Value::List(keys.iter().map(|key| key.trim().into()).collect()).into();
+    let keys = Value::List(keys.iter().map(|key| key.trim().into()).collect());
+    let is_secret = reader.value(PROPERTY).is_some_and(|written| written.value.has_secret());
+    let value = if is_secret { keys.into_secret() } else { keys }.into();
     let file = File {
         name: "clouni-authorized-keys.yaml".into(),
         span: span.clone(),

@@ -71,6 +71,7 @@ impl NetworkWish {
             _ => None,
         };
         let version = cidr.as_ref().map(|cidr| if cidr.value.addr().is_ipv6() { "6" } else { "4" });
+        reader.public("dns_nameservers");
         reader.parsed("ip_version", "that of `cidr`", |text| {
             version.is_none_or(|version| version == text).then_some(())
         });

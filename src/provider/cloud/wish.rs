@@ -76,10 +76,9 @@ impl Wish {
         let private_address =
             reader.parsed("private_address", "an IP address", |text| text.parse().ok());
         let meta = reader.scalar("meta");
-        let metadata = meta.as_ref().filter(|_| provider == Provider::OpenStack).and_then(|meta| {
-            let pairs =
-                reader.parsed("meta", "of the form `key=value,key=value`", parse_pairs)?.value;
-            if meta.has_secret() { pairs.into_secret() } else { pairs }.into_entries()
+        let metadata = meta.as_ref().filter(|_| provider == Provider::OpenStack).and_then(|_| {
+            let expected = "of the form `key=value,key=value`";
+            reader.maybe_secret("meta", expected, parse_pairs)?.into_entries()
         });
         reader.text("tosca_name");
         let nics =
