@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Launch;
 use crate::artifact::{Form, Mention, Mentions, Sort, unqualified};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, closest};
 use crate::resource::{Deployment, Node};
 
 /// Modules of `clouni.clouni` that artifacts call by their short names, as under Python Clouni.
@@ -108,6 +108,14 @@ fn missing(mention: &Mention, may_appear: bool) -> Diagnostic {
     let message = format!("the {} `{name}` was not found", noun(mention));
     let install = "list it in `requirements.yml` and run `clouni setup -r requirements.yml`";
     let help = match (Vec::from_iter(name.splitn(3, '.')).as_slice(), mention.sort) {
+        ([short] | ["ansible", "builtin" | "legacy", short], Sort::Module)
+            if let Some(meant) = closest(short, BUILT_IN.split(' ')) =>
+        {
+            format!("did you mean `ansible.builtin.{meant}`?")
+        }
+        (["ansible", "builtin", short], _) => {
+            format!("`clouni types {short}` searches the modules of all collections")
+        }
         ([namespace, collection, _], _) => format!(
             "if the collection `{namespace}.{collection}` is missing, {install}, or put it in `collections/` beside the template"
         ),

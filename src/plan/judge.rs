@@ -251,7 +251,9 @@ impl Judge<'_> {
                 return ResourceVerdict::Create(Reason::fact("its create did not finish"));
             }
             Phase::Gone => {
-                return ResourceVerdict::Create(Reason::fact("it is gone from the cloud"));
+                let is_listed = records.kinds[&record.kind].probe.is_none();
+                let fact = if is_listed { "it is gone from the cloud" } else { "it is gone" };
+                return ResourceVerdict::Create(Reason::fact(fact));
             }
             Phase::Deleting => return replace("its delete did not finish"),
             // One that has worked may hold data, and may recover: that is the operator's call.

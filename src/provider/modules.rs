@@ -4,12 +4,14 @@
 use std::collections::BTreeSet;
 
 use super::fields::{Reader, error};
+use super::hosts::given_addresses;
 use super::nodes::is_compute;
 use crate::address::{NodeName, ResourceAddr};
 use crate::artifact::Digest;
 use crate::description::{ABSENT, Description, Descriptions, STATE, module_of, only_reads};
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Deletion, Deployment, Exprs, Kind, Kinds, Probe, Resource};
+use crate::ssh::LOCAL;
 use crate::topology::{Field, Node, Topology};
 use crate::value::Expr;
 
@@ -35,6 +37,7 @@ pub fn place(
         let Some((module, description)) = described else { continue };
         check_host(topology, deployment, node, diagnostics);
         let kind = kind(node, module, description, diagnostics);
+        check_paths(topology, deployment, node, description, &kind, diagnostics);
         // Nodes may state different identities, and a collection may change between runs.
         let content = serde_json::to_vec(&kind).expect("a kind is plain data");
         let name = format!("{module}@{}", Digest::of(content));
@@ -71,6 +74,32 @@ fn check_host(
         let problem = format!("`{base}` is a set of pods, in which no module can run");
         let inside = error(&node.name, &node.span, &problem, "would run there");
         diagnostics.push(inside.help("with no `host`, it runs on the orchestrator"));
+    }
+}
+
+/// On this machine each call runs in a new folder, so what a relative path names would be lost.
+fn check_paths(
+    topology: &Topology,
+    deployment: &Deployment,
+    node: &Node,
+    description: &Description,
+    kind: &Kind,
+    diagnostics: &mut Diagnostics,
+) {
+    let base = &topology.nodes[&deployment.nodes[&node.name].base];
+    if is_compute(base) && !given_addresses(base).any(|(_, at)| at.value == LOCAL.into()) {
+        return;
+    }
+    for (name, field) in &node.properties {
+        let is_path = description.options.get(name).is_some_and(|it| it.type_name == "path");
+        let is_identity = kind.identified_by.contains(name) || ["path", "dest"].contains(&&**name);
+        let value = field.value.evaluate_early().unwrap_or_default();
+        let is_relative = value.as_str().is_some_and(|path| !path.starts_with(['/', '~', '$']));
+        if is_path && is_identity && is_relative {
+            let problem = format!("`{name}` must be an absolute path");
+            let relative = error(&node.name, &field.span, &problem, "relative");
+            diagnostics.push(relative.help("start it with `/` or `~/`"));
+        }
     }
 }
 

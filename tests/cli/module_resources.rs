@@ -87,6 +87,17 @@ fn an_update_that_the_module_passes_over_fails() {
 }
 
 #[test]
+fn a_relative_path_on_this_machine_is_refused() {
+    let project = Project::new();
+    let folder = "type: module.ansible.builtin.file, properties: {path: out, state: directory}";
+    project.nodes(&format!("a: {{{folder}}}\nb: {{{folder}, requirements: [host: machine]}}"));
+    project.exits(2, "deploy -t template.yaml -c test").says(&[
+        "node `a`: `path` must be an absolute path",
+        "node `b`: `path` must be an absolute path",
+    ]);
+}
+
+#[test]
 fn what_existed_is_refused_until_it_is_imported() {
     let project = project();
     project.write("old.crate", "theirs");

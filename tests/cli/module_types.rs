@@ -88,7 +88,7 @@ fn types_searches_prints_and_counts() {
 fn generator_mode_and_the_provider_tool_refuse_modules() {
     let project = Project::new();
     project.topology(
-        "node_templates: {x: {type: module.ansible.builtin.file, properties: {path: a}}}",
+        "node_templates: {x: {type: module.ansible.builtin.file, properties: {path: /a}}}",
     );
     for command in ["deploy -c test --debug", "provider_tool -p openstack"] {
         let ran = project.exits(2, &format!("{command} -t template.yaml"));

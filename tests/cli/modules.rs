@@ -66,6 +66,9 @@ fn what_an_artifact_names_and_ansible_lacks_fails_the_plan() {
     ]);
     assert_eq!(ran.stderr.matches("was not found").count(), 2, "{}", ran.stderr);
 
+    project.write("more.yml", "- ansible.builtin.cpy: {}");
+    project.exits(2, "plan -t template.yaml -c test").says(&["mean `ansible.builtin.copy`?"]);
+
     project.write("more.yml", "- debug: {}");
     project.write("roles/absent_role/tasks/main.yml", "- debug: {}");
     project.write(
