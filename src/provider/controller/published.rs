@@ -58,6 +58,8 @@ pub fn members(
     for name in given.keys() {
         let problem = format!("the cluster has no group `{name}`");
         let unknown = error(&node.name, &node.properties["group_variables"].span, &problem, "here");
+        let unknown =
+            unknown.help("a Compute is a group if a provider or an inventory gives it hosts");
         diagnostics.push(unknown.suggest(name, groups.keys().map(String::as_str)));
     }
     let (mut hosts, preferred) = (Exprs::new(), written(node, "address").map(|it| it.value));
