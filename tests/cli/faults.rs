@@ -2,7 +2,7 @@
 
 use crate::openstack::{OPENSTACK, reserve};
 use crate::support::proxy::Proxy;
-use crate::support::{NOTHING, Ran, lab};
+use crate::support::{NOTHING, Project, Ran, lab};
 
 const DEPLOY: &str = "deploy -t template.yaml -c test -p openstack";
 
@@ -21,6 +21,26 @@ fn passing_faults_are_ridden_out_with_no_duplicate() {
     proxy.run(&project, "delete -c test").with_status(0);
     assert_eq!(cloud.leftovers(), NOTHING);
     assert_eq!(proxy.committed(), faults.map(String::from).into());
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_new_server_that_is_listed_late_is_waited_for() {
+    let (cloud, project) = (reserve(), Project::new());
+    project.topology(
+        "
+        node_templates:
+          late:
+            type: Compute
+            properties: {networks: {one: {network_name: sandbox_net}}}
+            capabilities: {os: {properties: {distribution: ubuntu}}}",
+    );
+    let proxy = Proxy::start(&["listed-late"]);
+    proxy.run(&project, DEPLOY).with_status(0);
+    assert_eq!(cloud.count("server"), 1);
+    project.delete();
+    assert_eq!(cloud.leftovers(), NOTHING);
+    assert_eq!(proxy.committed(), ["listed-late".into()].into());
 }
 
 #[test]

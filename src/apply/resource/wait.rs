@@ -12,10 +12,13 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// How many list calls in a row may fail while a resource is waited for.
 const FAILED_LOOKS: u32 = 5;
+/// How long listings must lack a new resource before it counts as gone. Clouds list new objects
+/// late, and pages shift while others are being made.
+const UNLISTED_PATIENCE: Duration = Duration::from_mins(1);
 
 impl Errand<'_> {
     pub(super) async fn await_ready(&mut self, mut record: ResourceRecord) -> Result<(), Setback> {
-        let mut wait = Wait::default();
+        let (mut wait, mut missed_since) = (Wait::default(), None);
         loop {
             match &record.phase {
                 Phase::Pending(status) => {
@@ -34,8 +37,15 @@ impl Errand<'_> {
                 self.pass.session.warn(&format!("`{}` is not ready: {status}", self.address));
             }
             match looked? {
-                Some(object) => record.observe(&self.kind, &object),
-                None => record.phase = Phase::Gone,
+                Some(object) => {
+                    missed_since = None;
+                    record.observe(&self.kind, &object);
+                }
+                None => {
+                    if missed_since.get_or_insert_with(Instant::now).elapsed() > UNLISTED_PATIENCE {
+                        record.phase = Phase::Gone;
+                    }
+                }
             }
             self.put(&record);
         }
