@@ -79,6 +79,11 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// One that belongs to no host concerns them all.
+    pub fn concerns(&self, host: &str) -> bool {
+        self.host.as_ref().is_none_or(|own| own == host)
+    }
+
     pub fn new(message: impl ToString) -> Self {
         Self { message: message.to_string(), ..Self::default() }
     }

@@ -13,7 +13,6 @@ use super::Session;
 use super::retry::Backoff;
 use super::session::{Play, Played};
 use crate::ansible::{Playbook, Sources, Target};
-use crate::event::Failure;
 use crate::resource::{Call, Listing, Listings, Object};
 use crate::value::{Map, Value};
 
@@ -87,10 +86,7 @@ struct Query<'a> {
 }
 
 fn arguments(call: &Call) -> Map {
-    match call.arguments_with(&Map::new()) {
-        Value::Map(arguments) => arguments,
-        _ => Map::new(),
-    }
+    call.arguments_with(&Map::new()).into_entries().unwrap_or_default()
 }
 
 /// For calls of one module with the same options. Only those that fail are made again.
@@ -141,13 +137,13 @@ async fn ask_once(session: &Session, queries: &[&Query<'_>]) -> Vec<Result<Objec
     let report = session.play(play, drop).await.report;
     _ = std::fs::remove_dir_all(folder);
     let failures = report.all_failures();
-    let answer = |(name, query): (&String, &&Query)| {
-        let is_own = |failure: &&Failure| failure.host.as_ref().is_none_or(|host| host == name);
-        match (failures.iter().find(is_own), report.hosts.get(name)) {
-            (Some(failure), _) => Err(failure.message.clone()),
-            (None, Some(host)) if !host.result.is_null() => Ok(query.call.answer(&host.result)),
-            (None, _) => Err("its call was not made".into()),
-        }
+    let answer = |(name, query): (&String, &&Query)| match (
+        failures.iter().find(|failure| failure.concerns(name)),
+        report.hosts.get(name),
+    ) {
+        (Some(failure), _) => Err(failure.message.clone()),
+        (None, Some(host)) if !host.result.is_null() => Ok(query.call.answer(&host.result)),
+        (None, _) => Err("its call was not made".into()),
     };
     names.iter().zip(queries).map(answer).collect()
 }
@@ -156,10 +152,6 @@ impl Played {
     /// The whole result of the playbook's last call.
     pub fn result(&self) -> &serde_json::Value {
         self.report.hosts.values().next().map_or(&serde_json::Value::Null, |host| &host.result)
-    }
-
-    pub fn object(&self, call: &Call) -> Object {
-        call.answer(self.result())
     }
 }
 

@@ -61,8 +61,7 @@ pub async fn gather_facts(
         let facts = route.and_then(|route| {
             let facts = report.hosts.get(&name).map(|host| &host.result["msg"]);
             facts.filter(|facts| facts.is_object()).cloned().ok_or_else(|| {
-                let own =
-                    failures.iter().find(|f| f.host.as_ref().is_none_or(|host| *host == name));
+                let own = failures.iter().find(|failure| failure.concerns(&name));
                 let mut failure = own.cloned().unwrap_or_default();
                 route.iter().for_each(|route| super::hosts::explain(&mut failure, route));
                 session.mask(&failure.message)

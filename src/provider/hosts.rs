@@ -5,7 +5,7 @@ use super::fields::{Reader, error};
 use super::nodes::instance_count;
 use crate::diagnostic::Diagnostics;
 use crate::resource::Node;
-use crate::ssh::is_address;
+use crate::ssh::{LOCAL, is_address};
 use crate::topology::{self, Field};
 use crate::value::{AttributeRef, Expr};
 
@@ -68,4 +68,9 @@ impl Context<'_> {
         }
         addresses.into_iter().flatten().collect()
     }
+}
+
+/// Whether the template says that the Compute is this machine.
+pub fn is_local(node: &topology::Node) -> bool {
+    given_addresses(node).any(|(_, at)| at.value == LOCAL.into())
 }

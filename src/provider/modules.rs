@@ -4,14 +4,13 @@
 use std::collections::BTreeSet;
 
 use super::fields::{Reader, error};
-use super::hosts::given_addresses;
+use super::hosts::is_local;
 use super::nodes::is_compute;
 use crate::address::{NodeName, ResourceAddr};
 use crate::artifact::Digest;
 use crate::description::{ABSENT, Description, Descriptions, STATE, module_of, only_reads};
 use crate::diagnostic::Diagnostics;
 use crate::resource::{Deletion, Deployment, Exprs, Kind, Kinds, Probe, Resource};
-use crate::ssh::LOCAL;
 use crate::topology::{Field, Node, Topology};
 use crate::value::Expr;
 
@@ -87,15 +86,17 @@ fn check_paths(
     diagnostics: &mut Diagnostics,
 ) {
     let base = &topology.nodes[&deployment.nodes[&node.name].base];
-    if is_compute(base) && !given_addresses(base).any(|(_, at)| at.value == LOCAL.into()) {
+    if is_compute(base) && !is_local(base) {
         return;
     }
     for (name, field) in &node.properties {
         let is_path = description.options.get(name).is_some_and(|it| it.type_name == "path");
         let is_identity = kind.identified_by.contains(name) || ["path", "dest"].contains(&&**name);
-        let value = field.value.evaluate_early().unwrap_or_default();
-        let is_relative = value.as_str().is_some_and(|path| !path.starts_with(['/', '~', '$']));
-        if is_path && is_identity && is_relative {
+        if is_path
+            && is_identity
+            && let Ok(value) = field.value.evaluate_early()
+            && value.as_str().is_some_and(|path| !path.starts_with(['/', '~', '$']))
+        {
             let problem = format!("`{name}` must be an absolute path");
             let relative = error(&node.name, &field.span, &problem, "relative");
             diagnostics.push(relative.help("start it with `/` or `~/`"));

@@ -9,7 +9,7 @@ use super::{Provider, hosts};
 use crate::address::{InstanceKey, NodeName};
 use crate::diagnostic::{Diagnostics, closest};
 use crate::resource::{Claimant, Deployment, Exprs, Instance, Listed, Machine, Roster};
-use crate::ssh::{LOCAL, is_address, is_user_name};
+use crate::ssh::{is_address, is_user_name};
 use crate::topology::{Node, Topology};
 use crate::value::{AttributeRef, Expr};
 
@@ -21,7 +21,6 @@ impl Provider {
         topology: &Topology,
         has_inventory: bool,
     ) -> BTreeMap<NodeName, Claimant> {
-        let is_local = |node| hosts::given_addresses(node).any(|(_, at)| at.value == LOCAL.into());
         let computes = topology.nodes.values().filter(|node| is_compute(node));
         let claimant = |node: &Node| {
             let numbers = 1..=instance_count(node, true, &mut Diagnostics::default());
@@ -30,7 +29,7 @@ impl Provider {
             (node.name.clone(), Claimant { exists, hosts: hosts.collect(), groups: Vec::new() })
         };
         let mut claimants: BTreeMap<_, _> =
-            computes.filter(|node| has_inventory || !is_local(node)).map(claimant).collect();
+            computes.filter(|node| has_inventory || !hosts::is_local(node)).map(claimant).collect();
         for node in topology.nodes.values() {
             let mut below =
                 std::iter::successors(Some(node), |at| topology.nodes.get(at.host.as_ref()?));

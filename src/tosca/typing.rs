@@ -281,9 +281,10 @@ fn list<'t>(
         return None;
     }
     let schema = types.entry_schema(place.schema);
+    let wanted = types.primitive(schema);
     let item = |(position, item): (_, &Term)| {
         let subject = part_subject(format_args!("item {position}"), place, schema);
-        let (wanted, place) = (types.primitive(schema), place.inner(schema).called(&subject));
+        let place = place.inner(schema).called(&subject);
         if matches!(item.kind, TermKind::Null) && wanted != Primitive::Any {
             context.report().departure(mismatch(wanted, "null", &item.span, place));
         }

@@ -70,7 +70,7 @@ impl Errand<'_> {
         let (played, result) = self.play(announced, calls, values, Mode::Change).await?;
         self.played = played;
         result?;
-        Ok(calls.last().map_or_default(|call| self.played.object(call)))
+        Ok(calls.last().map_or_default(|call| call.answer(self.played.result())))
     }
 
     /// Fails if the playbook never began. Otherwise it also says how that ended.
